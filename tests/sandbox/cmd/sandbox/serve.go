@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"virtgo.kubevirt/tests/sandbox/controlplane"
+	"virtgo.kubevirt/tests/sandbox/crds"
+	"virtgo.kubevirt/tests/sandbox/host"
+)
+
+// parts are the pieces of the simulator. Each appends itself in a file part_<name>.go.
+var parts []host.Part
+
+// serve is the background process: it runs the simulator, and is the servers' parent.
+func serve(f folder) (err error) {
+	defer func() { err = errors.Join(err, destroy(f)) }()
+	debug.SetGCPercent(200)
+	log.SetLogger(logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	restart := make(chan os.Signal, 1)
+	signal.Notify(restart, syscall.SIGUSR1)
+
+	crdDirs := os.Getenv("SANDBOX_CRDS")
+	plane, simulator, err := assemble(ctx, f, filepath.SplitList(crdDirs))
+	if err != nil {
+		return err
+	}
+	slog.Info("starting the simulator")
+	ended, err := simulator.Start(ctx)
+	if err != nil {
+		return err
+	}
+	slog.Info("starting kube-controller-manager")
+	if err := plane.StartControllers(ctx, simulator.Live); err != nil {
+		return err
+	}
+	if err := simulator.AwaitParts(ctx); err != nil {
+		return err
+	}
+	if err := plane.WriteKubeconfig(f.path("kubeconfig"), "admin"); err != nil {
+		return err
+	}
+	for {
+		slog.Info("ready")
+		if err := os.WriteFile(f.path("ready"), []byte(crdDirs), 0o600); err != nil {
+			return err
+		}
+		select {
+		case err := <-ended:
+			return err
+		case <-restart:
+		}
+		slog.Info("restarting the API server")
+		if err := plane.RestartAPIServer(); err != nil {
+			return err
+		}
+		if err := simulator.AwaitAPIs(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// assemble starts the API server with its CRDs, and lets each part add itself to the simulator.
+func assemble(ctx context.Context, f folder, crdDirs []string) (*controlplane.Plane, *host.Host, error) {
+	definitions, err := crds.Load(crdDirs)
+	if err != nil {
+		return nil, nil, err
+	}
+	slog.Info("starting etcd and kube-apiserver")
+	plane, err := controlplane.Start(string(f))
+	if err != nil {
+		return nil, nil, err
+	}
+	config, err := plane.Admin(host.User)
+	if err != nil {
+		return nil, nil, err
+	}
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	slog.Info("installing CRDs")
+	if err := crds.Install(ctx, config, definitions); err != nil {
+		return nil, nil, err
+	}
+	simulator, err := host.New(config, plane.CA, string(f))
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, part := range parts {
+		if err := part(ctx, simulator); err != nil {
+			return nil, nil, err
+		}
+	}
+	return plane, simulator, nil
+}

@@ -1,0 +1,54 @@
+package host
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// InertLabel, on a namespace from its creation, keeps the simulator out of it. With the
+// value "true" neither controllers nor webhooks act there; with "controllers", webhooks still do.
+const InertLabel = "sandbox.virtgo.kubevirt/inert"
+
+// Control adds a controller; watch names what it watches (For, Owns, Watches).
+// Requests in inert namespaces are dropped, and errors that come from a stale
+// cache are retried without noise.
+func (h *Host) Control(name string, watch func(*builder.Builder), run reconcile.Func) error {
+	b := builder.ControllerManagedBy(h.Manager).Named(name).WithOptions(controller.Options{
+		MaxConcurrentReconciles: 8,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](10*time.Millisecond, 2*time.Second),
+	})
+	watch(b)
+	return b.Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		if inert, err := h.inert(ctx, request.Namespace); inert || err != nil {
+			return reconcile.Result{}, client.IgnoreNotFound(err)
+		}
+		result, err := run(ctx, request)
+		switch {
+		case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
+			return reconcile.Result{RequeueAfter: 50 * time.Millisecond}, nil
+		case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+			return reconcile.Result{}, nil
+		}
+		return result, err
+	}))
+}
+
+func (h *Host) inert(ctx context.Context, name string) (bool, error) {
+	if name == "" {
+		return false, nil
+	}
+	var namespace corev1.Namespace
+	err := h.Client.Get(ctx, client.ObjectKey{Name: name}, &namespace)
+	if apierrors.IsNotFound(err) {
+		err = h.Live.Get(ctx, client.ObjectKey{Name: name}, &namespace)
+	}
+	return namespace.Labels[InertLabel] != "", err
+}
