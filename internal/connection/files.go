@@ -1,0 +1,53 @@
+package connection
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+)
+
+const maxFileSize = 64 << 20
+
+// readFile leaves the path out of its errors, for the caller to add with showPath.
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(expandHome(path))
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	defer func() { _ = file.Close() }()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	if len(content) > maxFileSize {
+		return nil, fmt.Errorf("it is larger than %d MB", maxFileSize>>20)
+	}
+	return content, nil
+}
+
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// showPath keeps a key or a kubeconfig that was given in place of its path out of messages.
+func showPath(path string) string {
+	if isNotPath(path) {
+		return "<not shown: it looks like a file's content, where its path is needed>"
+	}
+	return path
+}
+
+func isNotPath(value string) bool {
+	const (
+		longestLikelyPath = 400
+		encodedPEMStart   = "LS0tLS1CRUdJTi"
+	)
+	return len(value) > longestLikelyPath || strings.Contains(strings.TrimSpace(value), "\n") ||
+		strings.Contains(value, "-----BEGIN") || strings.HasPrefix(value, encodedPEMStart)
+}

@@ -1,0 +1,175 @@
+package connection
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// parseKubeconfig tidies the document before clientcmd sees it. clientcmd refuses much that people save, and its
+// error for a repeated name prints every entry, credentials included.
+func parseKubeconfig(content []byte) (*clientcmdapi.Config, error) {
+	document, err := parseDocument(content)
+	if err != nil {
+		return nil, err
+	}
+	for _, list := range []string{"clusters", "users", "contexts"} {
+		document[list] = firstOfEachName(document[list])
+	}
+	document["apiVersion"], document["kind"] = "v1", "Config"
+	tidied, err := json.Marshal(document)
+	if err != nil {
+		return nil, errors.New("it is not a kubeconfig: a key is not text (is a {{ template }} left in it?)")
+	}
+	config, err := clientcmd.Load(tidied)
+	if err != nil {
+		if cause, _, found := strings.Cut(err.Error(), " in list:"); found {
+			err = errors.New(cause)
+		}
+		return nil, fmt.Errorf("it is not a valid kubeconfig: %w", err)
+	}
+	return config, nil
+}
+
+func parseDocument(content []byte) (map[string]any, error) {
+	var root yaml.Node
+	if err := yaml.Unmarshal(toUTF8(content), &root); err != nil {
+		return nil, syntaxError(err)
+	}
+	if len(root.Content) == 0 || root.Content[0].Tag == "!!null" {
+		return nil, errors.New("it is empty")
+	}
+	top := root.Content[0]
+	if top.Kind != yaml.MappingNode {
+		if strings.HasPrefix(top.Value, "$ANSIBLE_VAULT") {
+			return nil, errors.New("it is encrypted with Ansible Vault: pass its content, as lookup('file', PATH)")
+		}
+		return nil, errors.New("it is not a kubeconfig: expected a mapping with clusters, users and contexts")
+	}
+	if err := tidyNode(top, ""); err != nil {
+		return nil, err
+	}
+	var document map[string]any
+	if err := top.Decode(&document); err != nil {
+		return nil, syntaxError(err)
+	}
+	if kind, _ := document["kind"].(string); kind != "" && kind != "Config" {
+		return nil, fmt.Errorf("it is not a kubeconfig: its kind is %.40q", kind)
+	}
+	return document, nil
+}
+
+// toUTF8 reads UTF-16, which PowerShell writes, and Windows-1252.
+func toUTF8(content []byte) []byte {
+	fallback := unicode.UTF8.NewDecoder()
+	if !utf8.Valid(content) {
+		fallback = charmap.Windows1252.NewDecoder()
+	}
+	if decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback), content); err == nil {
+		content = decoded
+	}
+	return bytes.TrimRight(content, "\x00\x1a \t\r\n")
+}
+
+// syntaxError keeps the line and the parser's own words, and drops whatever it quotes from the document.
+func syntaxError(err error) error {
+	message := strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")
+	message = regexp.MustCompile("(invalid map key|invalid map|anchor|cannot decode|cannot unmarshal).*").
+		ReplaceAllString(message, "$1 (quote a value that starts with *, &, ! or {)")
+	return fmt.Errorf("it is not valid YAML: %s", message)
+}
+
+// tidyNode gives each scalar the type of its field, so that `name: 1` and `insecure-skip-tls-verify: "true"` work.
+func tidyNode(node *yaml.Node, key string) error {
+	switch {
+	case key == "extension":
+		// Its content belongs to a plugin.
+	case node.Kind == yaml.MappingNode:
+		dropRepeatedKeys(node)
+		for i := 0; i < len(node.Content); i += 2 {
+			if node.Content[i].Kind != yaml.ScalarNode {
+				return fmt.Errorf("line %d: a key is not text (is a {{ template }} left in it?)", node.Line)
+			}
+			if err := tidyNode(node.Content[i+1], node.Content[i].Value); err != nil {
+				return err
+			}
+		}
+	case node.Kind == yaml.SequenceNode:
+		for _, item := range node.Content {
+			if err := tidyNode(item, ""); err != nil {
+				return err
+			}
+		}
+	case node.Kind == yaml.ScalarNode && node.Tag != "!!null":
+		return tidyScalar(node, key)
+	}
+	return nil
+}
+
+func tidyScalar(node *yaml.Node, key string) error {
+	node.Tag = "!!str"
+	switch key {
+	case "insecure-skip-tls-verify", "disable-compression", "provideClusterInfo", "colors":
+		word := strings.ToLower(strings.TrimSpace(node.Value))
+		isTrue := slices.Contains([]string{"true", "yes", "on", "y", "1"}, word)
+		if !isTrue && !slices.Contains([]string{"false", "no", "off", "n", "0", ""}, word) {
+			return fmt.Errorf("line %d: %s must be true or false", node.Line, key)
+		}
+		node.Tag, node.Style, node.Value = "!!bool", 0, fmt.Sprint(isTrue)
+	case "certificate-authority-data", "client-certificate-data", "client-key-data":
+		if strings.Contains(node.Value, "-----BEGIN") {
+			node.Value = base64.StdEncoding.EncodeToString([]byte(node.Value))
+			return nil
+		}
+		data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Join(strings.Fields(node.Value), ""), "="))
+		if err != nil || node.Value == "DATA+OMITTED" || node.Value == "REDACTED" {
+			return fmt.Errorf("line %d: %s is not base64 of a PEM file (kubectl config view needs --raw to show it)",
+				node.Line, key)
+		}
+		node.Value = base64.StdEncoding.EncodeToString(data)
+	}
+	return nil
+}
+
+// dropRepeatedKeys keeps the last value of a key, as kubectl and the Python client do.
+func dropRepeatedKeys(node *yaml.Node) {
+	last := make(map[string]int, len(node.Content)/2)
+	for i := 0; i < len(node.Content); i += 2 {
+		last[node.Content[i].Value] = i
+	}
+	kept := node.Content[:0]
+	for i := 0; i < len(node.Content); i += 2 {
+		if last[node.Content[i].Value] == i {
+			kept = append(kept, node.Content[i], node.Content[i+1])
+		}
+	}
+	node.Content = kept
+}
+
+func firstOfEachName(list any) any {
+	entries, ok := list.([]any)
+	if !ok {
+		return list
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(entries, func(entry any) bool {
+		fields, _ := entry.(map[string]any)
+		name, _ := fields["name"].(string)
+		repeated := seen[name]
+		seen[name] = true
+		return repeated
+	})
+}
