@@ -1,0 +1,128 @@
+package schema
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Hint returns advice on a field of a VirtualMachine that the cluster called unknown, or "" if there is none. The path
+// is as the cluster gives it: spec.template.spec.domain.devices.disks[0].bootorder.
+func Hint(path string) string {
+	return VirtualMachine.Hint(path)
+}
+
+// Hint is the function of that name for an object of this kind.
+func (k Kind) Hint(path string) string {
+	steps := strings.Split(strings.TrimPrefix(path, "."), ".")
+	name := steps[len(steps)-1]
+	ancestors := []place{{schema: definition(string(k))}}
+	for _, step := range steps[:len(steps)-1] {
+		key, _, _ := strings.Cut(step, "[")
+		last := ancestors[len(ancestors)-1]
+		ancestors = append(ancestors, place{last.schema.field(key).resolved().element(), last.child(step)})
+	}
+	parent := ancestors[len(ancestors)-1].schema
+	if parent == nil || parent.Properties == nil {
+		return ""
+	}
+	if parent.Properties[name] != nil {
+		return "KubeVirt v1.6 has this field, so the cluster runs a version that lacks it"
+	}
+
+	// A slip of one letter is likelier than a wrong place, and a wrong place likelier than a slip of two.
+	nearest, distance := nearestField(parent, name)
+	if nearest == "" || distance > 1 {
+		if home := nearestHome(ancestors, name); home != "" {
+			return fmt.Sprintf("it belongs at `%s`", home)
+		}
+	}
+	if nearest == "" {
+		return ""
+	}
+	return fmt.Sprintf("did you mean `%s`?", nearest)
+}
+
+// place is a mapping in an object.
+type place struct {
+	schema *node
+	path   string
+}
+
+func (p place) child(step string) string {
+	return strings.TrimPrefix(p.path+"."+step, ".")
+}
+
+// fold removes the differences between snake_case, kebab-case and camelCase.
+func fold(name string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", ""))
+}
+
+// nearestField returns the field that is spelled most like name, or "" if none is close.
+func nearestField(mapping *node, name string) (string, int) {
+	name = fold(name)
+	const mostEdits = 3
+	nearest, least := "", min(mostEdits, (len(name)+1)/3)+1
+	for _, field := range slices.Sorted(maps.Keys(mapping.Properties)) {
+		folded := fold(field)
+		distance := levenshtein.ComputeDistance(name, folded)
+		switch {
+		case distance == 0:
+			return field, 0
+		case name != "" && name == fold(mapping.Properties[field].GoName),
+			name == "name" && slices.Contains([]string{"claimName", "networkName", "secretName", "serviceAccountName"}, field),
+			distance == 2 && sameLetters(name, folded):
+			distance = 1
+		}
+		if distance < least {
+			nearest, least = field, distance
+		}
+	}
+	return nearest, least
+}
+
+func sameLetters(a, b string) bool {
+	return slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
+}
+
+// nearestHome returns the path of the field of this name that is the fewest levels away, up and then down.
+func nearestHome(ancestors []place, name string) string {
+	const mostLevels = 4
+	for levels := 1; levels <= mostLevels; levels++ {
+		for up := min(levels, len(ancestors)-1); up >= 0; up-- {
+			if home := findBelow(ancestors[len(ancestors)-1-up], fold(name), levels-up); home != "" {
+				return home
+			}
+		}
+	}
+	return ""
+}
+
+// findBelow looks for a field exactly depth levels under a place.
+func findBelow(from place, name string, depth int) string {
+	if from.schema == nil {
+		return ""
+	}
+	for _, field := range slices.Sorted(maps.Keys(from.schema.Properties)) {
+		if depth == 0 {
+			if fold(field) == name {
+				return from.child(field)
+			}
+			continue
+		}
+		if field == "managedFields" || field == "ownerReferences" {
+			continue
+		}
+		child, step := from.schema.Properties[field].resolved(), field
+		if child.is(typeArray) {
+			step += "[]"
+		}
+		if home := findBelow(place{child.element(), from.child(step)}, name, depth-1); home != "" {
+			return home
+		}
+	}
+	return ""
+}
