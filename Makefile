@@ -1,0 +1,135 @@
+# `make help` lists the targets. They need Go, and micromamba, mamba or conda to install every other tool.
+
+TOOLS ?= .tools
+PLATFORMS ?= linux/amd64 linux/arm64
+DIST ?= dist
+ANSIBLE ?= newest
+SANDBOX ?= .sandbox
+
+override TOOLS := $(abspath $(TOOLS))
+override SANDBOX := $(abspath $(SANDBOX))
+export TOOLS SANDBOX
+
+# The same for every go command and for golangci-lint, so that Kubernetes is compiled once.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -buildvcs=% -trimpath,$(GOFLAGS)) -buildvcs=false -trimpath
+
+# Where the tests find things.
+export VIRTGO_EXECUTABLE := $(CURDIR)/build/bin/virtgo_kubevirt
+export VIRTGO_COLLECTIONS := $(CURDIR)/build/collections
+export VIRTGO_ANSIBLE_NEWEST := $(TOOLS)/ansible-newest/bin
+export VIRTGO_ANSIBLE_OLDEST := $(TOOLS)/ansible-oldest/bin
+export VIRTGO_ANSIBLE_PEER := $(TOOLS)/ansible-peer/bin
+export SANDBOX_KUBECONFIG := $(SANDBOX)/kubeconfig
+export PATH := $(TOOLS)/sandbox/bin:$(PATH)
+
+comma := ,
+HOST_PLATFORM = $(shell go env GOHOSTOS)/$(shell go env GOHOSTARCH)
+BUILD := go build -ldflags='-s -w'
+MAIN := ./collection/cmd/virtgo_kubevirt
+# The packages whose tests need a running sandbox.
+E2E_PACKAGES = $(shell go list -e ./tests/... | grep -E '/tests/e2e|/tests/sandbox/.*conformance')
+# go vet is part of `make lint`.
+GO_TEST := go test -vet=off
+
+.PHONY: help demo test build generate modules install dist release sandbox-up sandbox-down \
+	lint lint-go lint-python lint-ansible lint-scripts lint-generated unit e2e integration bench \
+	clean compile have-go sandbox-build
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
+
+demo: have-go ## Run examples/quickstart.yml twice against a sandbox of its own
+	@tools/demo
+
+test: have-go ## Run the linters and every test, against a sandbox of its own
+	@tools/test
+
+build: have-go ## Build build/bin/virtgo_kubevirt for this machine
+	$(BUILD) -o build/bin/virtgo_kubevirt $(MAIN)
+
+generate: have-go ## Write the module list, plugins/modules, meta/runtime.yml and the module reference
+	go run ./collection/generate
+
+modules: build ## Write build/modules/<module>, each usable alone from a library/ folder
+	go run ./collection/dist modules build/modules build/bin/virtgo_kubevirt
+
+install: build ## Install the collection, for this machine only, under build/collections
+	go run ./collection/dist install build/collections build/bin/virtgo_kubevirt
+
+dist: have-go tools-ansible-newest ## Write the collection's tarball into dist/ (PLATFORMS="linux/amd64 linux/arm64")
+	@set -e; executables=; \
+	for platform in $(subst $(comma), ,$(PLATFORMS)); do \
+	  executable=build/bin/$$platform/virtgo_kubevirt; \
+	  if [ $$platform = $(HOST_PLATFORM) ]; then executable=build/bin/virtgo_kubevirt; fi; \
+	  echo "Building for $$platform"; \
+	  GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o $$executable $(MAIN); \
+	  executables="$$executables $$executable"; \
+	done; \
+	PATH="$$PATH:$(VIRTGO_ANSIBLE_NEWEST)" go run ./collection/dist tarball "$(DIST)" $$executables
+
+release: dist ## Write that tarball, a second one for macOS, and their checksums
+	$(MAKE) dist PLATFORMS=darwin/arm64 DIST=build/darwin
+	for tarball in build/darwin/*.tar.gz; do mv $$tarball "$(DIST)/$$(basename $$tarball .tar.gz)-darwin-arm64.tar.gz"; done
+	cd "$(DIST)" && sha256sum *.tar.gz >SHA256SUMS
+
+sandbox-up: tools-sandbox sandbox-build ## Start the sandbox and write .sandbox/kubeconfig (SANDBOX_CRDS=dir[:dir])
+	build/bin/sandbox up --dir "$(SANDBOX)"
+
+sandbox-down: ## Stop the sandbox
+	@if [ -e "$(SANDBOX)/pid" ]; then \
+	  { [ -x build/bin/sandbox ] || $(MAKE) sandbox-build; } && build/bin/sandbox down --dir "$(SANDBOX)"; \
+	fi
+
+lint: lint-generated lint-go lint-python lint-ansible lint-scripts ## Run every linter
+
+lint-generated: have-go
+	go run ./collection/generate -check
+	if [ ! -d internal/deps ]; then go mod tidy -diff; fi
+
+lint-go: have-go tools-lint
+	@unformatted=$$(gofmt -l collection internal modules tests); \
+	if [ -n "$$unformatted" ]; then echo "Run gofmt -w on:" $$unformatted; exit 1; fi
+	go vet ./...
+	"$(TOOLS)/lint/bin/golangci-lint" run
+
+lint-python: tools-lint
+	"$(TOOLS)/lint/bin/ruff" check
+	"$(TOOLS)/lint/bin/ruff" format --check --exclude plugins/modules,plugins/doc_fragments plugins tests
+	"$(TOOLS)/lint/bin/mypy" plugins
+
+lint-ansible: install tools-ansible-lint
+	PATH="$(TOOLS)/ansible-lint/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(VIRTGO_COLLECTIONS)" \
+	  ANSIBLE_ROLES_PATH=tests/integration/targets ansible-lint
+
+lint-scripts: tools-lint
+	PATH="$(TOOLS)/lint/bin:$$PATH" actionlint
+	"$(TOOLS)/lint/bin/shellcheck" -x .ci/run $(filter-out %.txt %.cfg,$(wildcard tools/*)) plugins/plugin_utils/shell/*
+
+unit: have-go tools-sandbox ## Run the Go tests that need no running sandbox (RUN=pattern)
+	$(GO_TEST) -run '$(value RUN)' $(filter-out $(E2E_PACKAGES),$(shell go list -e ./...))
+
+e2e: install sandbox-up tools-ansible-newest tools-ansible-oldest tools-ansible-peer tools-ssh ## Run the Go tests against the sandbox (RUN=pattern)
+	PATH="$(TOOLS)/ssh/bin:$$PATH" $(GO_TEST) -count=1 -parallel=8 -timeout=20m -run '$(value RUN)' $(TESTFLAGS) $(E2E_PACKAGES)
+
+integration: install tools-sandbox $(if $(TEST_KUBECONFIG),,sandbox-up) ## Run ansible-test (TARGETS=, ANSIBLE=2.14|newest, TEST_KUBECONFIG=)
+	tools/integration $(ANSIBLE) $(TARGETS)
+
+bench: install sandbox-up tools-ansible-newest tools-ansible-peer ## Time tasks beside kubevirt.core's (BENCHFLAGS=)
+	go run ./tests/bench $(BENCHFLAGS)
+
+clean: sandbox-down ## Remove what was built; the tools stay
+	rm -rf build dist .ansible .sandbox
+
+sandbox-build: have-go
+	$(BUILD) -o build/bin/sandbox ./tests/sandbox/cmd/sandbox
+
+# Fills the build cache once, so that steps that then run side by side do not each compile Kubernetes.
+compile: have-go
+	go list -export -deps -test ./... >/dev/null
+
+tools-%:
+	@tools/install $*
+
+have-go:
+	@command -v go >/dev/null || { echo "Go is missing: install it from https://go.dev/dl/ and run this again." >&2; exit 1; }
