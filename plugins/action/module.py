@@ -1,0 +1,64 @@
+"""The action plugin of every module: runs the collection's executable where the task runs."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+# Ansible compiles these again for every task, so what a local task does not need is imported later.
+from ..plugin_utils import executable, internals, process
+
+
+class ActionModule(ActionBase):
+    """Runs the executable in place when it can, and through the task's connection otherwise."""
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        # ActionBase.__init__ resets this on older versions of ansible-core.
+        self._supports_async = True
+        super().run(tmp, task_vars)
+        task_vars = task_vars or {}
+        task = internals.Task(self, task_vars)
+
+        module = task.module()
+        args = self._prepare(module, task.args(), task_vars)
+        args["_virtgo_module"] = module
+        # No result needs marking against templating: Ansible marks all that an action returns as
+        # unsafe before 2.19, and from 2.19 on trusts only text that came from a playbook.
+        try:
+            if task.is_local and not task.becomes and not task.is_async:
+                path = executable.find()
+                if os.access(path, os.X_OK):
+                    return _run_in_place(task, path, args)
+            from ..plugin_utils import remote
+
+            return remote.run(task, args)
+        except executable.UnavailableError as error:
+            raise AnsibleActionFail(str(error)) from None
+
+    def _prepare(self, module: str, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        """Applies prepare(action, args, task_vars) of plugin_utils/prepare_<module>.py, if there is one.
+
+        That is the place for work that only the controller can do, such as rendering a template.
+        """
+        name = f"prepare_{module}"
+        if not os.path.exists(os.path.join(os.path.dirname(executable.__file__), f"{name}.py")):
+            return args
+        preparer = importlib.import_module(f"{executable.__package__}.{name}")
+        return dict(preparer.prepare(self, args, task_vars))
+
+
+def _run_in_place(task: internals.Task, path: str, args: dict[str, Any]) -> dict[str, Any]:
+    display = Display()
+
+    def show(line: str) -> None:
+        # On stdout it would corrupt the output of JSON callbacks.
+        display.display(f"[{task.host}] {line}", stderr=True)
+
+    args["_virtgo_progress"] = not task.no_log
+    display.vvv(f"EXEC {path} -", host=task.host)
+    return process.run(path, task.encode(args), environment=task.environment(), cwd=task.basedir, on_progress=show)

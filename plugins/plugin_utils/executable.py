@@ -1,0 +1,35 @@
+"""Finds the collection's executable on the controller."""
+
+from __future__ import annotations
+
+import os
+
+NAME = "virtgo_kubevirt"
+COLLECTION = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+
+_GO_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i386": "386", "i686": "386", "armv7l": "arm"}
+
+
+class UnavailableError(Exception):
+    """The executable cannot be had or started. The message is for the playbook's author."""
+
+
+def platform_of(system: str, machine: str) -> str:
+    """Go's name for the platform that `uname -s` and `uname -m` describe, such as linux/amd64."""
+    return f"{system.lower()}/{_GO_ARCHITECTURES.get(machine, machine)}"
+
+
+def find(platform: str | None = None) -> str:
+    """The path of the executable for a platform, by default the controller's.
+
+    One that the collection does not hold is built from the bundled source.
+    """
+    if platform is None:
+        uname = os.uname()
+        platform = platform_of(uname.sysname, uname.machine)
+    shipped = os.path.join(COLLECTION, "bin", platform.replace("/", "_"), NAME)
+    if os.path.isfile(shipped):
+        return shipped
+    from . import source
+
+    return source.build_once(platform)

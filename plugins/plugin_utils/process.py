@@ -1,0 +1,123 @@
+"""Runs the executable as a child of this process, and never leaves it behind."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import selectors
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .executable import UnavailableError
+
+_PROGRESS = b"virtgo-progress: "
+_SECONDS_TO_STOP = 3
+
+
+def run(
+    path: str,
+    args: bytes,
+    environment: dict[str, str] | None = None,
+    cwd: str | None = None,
+    on_progress: Callable[[str], None] = lambda line: None,
+) -> dict[str, Any]:
+    """Gives the executable its JSON args on standard input, and returns its result."""
+    try:
+        child = subprocess.Popen(
+            [path, "-"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**os.environ, **environment} if environment else None,
+            cwd=cwd,
+            # A group of its own, so that a credential plugin that it started is stopped with it.
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise UnavailableError(f"Cannot start {path}: {error}") from None
+    with child, _stopped_if_interrupted(child):
+        stdout, stderr = _exchange(child, args, on_progress)
+        status = child.wait()
+    return parse_result(status, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+
+
+def parse_result(status: int, stdout: str, stderr: str) -> dict[str, Any]:
+    """The result among the lines of stdout, to which a login script may have added."""
+    for line in reversed(stdout.split("\n")):
+        if line.startswith("{"):
+            with contextlib.suppress(ValueError):
+                return dict(json.loads(line))
+    ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+    return {
+        "failed": True,
+        "msg": f"The module {ending} and gave no result, so what it changed is unknown. See module_stderr.",
+        "module_stdout": stdout,
+        "module_stderr": stderr,
+        "rc": status,
+    }
+
+
+def _exchange(child: subprocess.Popen[bytes], args: bytes, on_progress: Callable[[str], None]) -> tuple[bytes, bytes]:
+    assert child.stdin and child.stdout and child.stderr
+    # The executable reads all of its input before it writes, or refuses it and says why.
+    with contextlib.suppress(BrokenPipeError), child.stdin:
+        child.stdin.write(args)
+
+    stdout, stderr, unfinished_line = bytearray(), bytearray(), b""
+    with selectors.DefaultSelector() as selector:
+        selector.register(child.stdout, selectors.EVENT_READ)
+        selector.register(child.stderr, selectors.EVENT_READ)
+        # A credential plugin's own children can hold stderr open for ever, so only stdout is waited for.
+        while ready := selector.select(None if child.stdout in selector.get_map() else 0):
+            for key, _ in ready:
+                chunk = os.read(key.fd, 1 << 16)
+                if not chunk:
+                    selector.unregister(key.fileobj)
+                elif key.fileobj is child.stdout:
+                    stdout += chunk
+                else:
+                    *lines, unfinished_line = (unfinished_line + chunk).split(b"\n")
+                    for line in lines:
+                        if line.startswith(_PROGRESS):
+                            on_progress(line[len(_PROGRESS) :].decode(errors="replace"))
+                        else:
+                            stderr += line + b"\n"
+    return bytes(stdout), bytes(stderr + unfinished_line)
+
+
+@contextlib.contextmanager
+def _stopped_if_interrupted(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    """A task's `timeout` arrives as an exception, but a signal ends Ansible's worker without raising one."""
+    handlers: dict[int, Any] = {}
+
+    def stop_and_pass_on(number: int, _frame: object) -> None:
+        _stop(child)
+        signal.signal(number, handlers[number])
+        signal.raise_signal(number)
+
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                handlers[number] = signal.signal(number, stop_and_pass_on)
+    try:
+        yield
+    except BaseException:
+        _stop(child)
+        raise
+    finally:
+        for caught, handler in handlers.items():
+            signal.signal(caught, handler)
+
+
+def _stop(child: subprocess.Popen[bytes]) -> None:
+    if child.returncode is not None:
+        return
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGTERM)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(_SECONDS_TO_STOP)
+        os.killpg(child.pid, signal.SIGKILL)
