@@ -1,0 +1,60 @@
+package converge
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// FieldValidation says what a field that the cluster does not know leads to.
+// The zero value warns.
+type FieldValidation string
+
+// The choices of field_validation.
+const (
+	Warn   FieldValidation = "warn"
+	Strict FieldValidation = "strict"
+	Ignore FieldValidation = "ignore"
+)
+
+// ValidationOptions are the options of modules that send users' own objects.
+type ValidationOptions struct {
+	// What to do about a field that the cluster does not know, and so drops:
+	// warn with the nearest known name, fail before anything is written, or say nothing.
+	FieldValidation FieldValidation `option:"field_validation" default:"warn" choices:"warn,strict,ignore"`
+}
+
+// reportWarnings passes on the server's warnings about a write. It returns the
+// write's error, or the one that strict validation makes of unknown fields.
+func (w *Writer) reportWarnings(goal Goal, warnings []string, writeErr error) error {
+	var unknown []string
+	for _, warning := range warnings {
+		quoted, isUnknown := strings.CutPrefix(warning, "unknown field ")
+		path, err := strconv.Unquote(quoted)
+		if !isUnknown || err != nil {
+			w.Recorder.Warn(warning)
+			continue
+		}
+		text := "the cluster does not know the field " + path
+		if goal.Hint != nil {
+			if hint := goal.Hint(path); hint != "" {
+				text += " (" + hint + ")"
+			}
+		}
+		unknown = append(unknown, text)
+	}
+
+	switch {
+	case len(unknown) == 0:
+	case writeErr != nil:
+		// A dropped field is often why the rest was refused.
+		return fmt.Errorf("%w; also, %s", writeErr, strings.Join(unknown, "; "))
+	case w.FieldValidation == Strict:
+		return fmt.Errorf("cannot write %s with field_validation: strict: %s", goal.Ref, strings.Join(unknown, "; "))
+	case w.FieldValidation != Ignore:
+		for _, text := range unknown {
+			w.Recorder.Warn(fmt.Sprintf("%s: %s, so it was dropped", goal.Ref, text))
+		}
+	}
+	return writeErr
+}
