@@ -1,0 +1,140 @@
+// Package lookup is what the info modules share: finding objects by name or
+// selector, and waiting until enough of them are ready.
+package lookup
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"virtgo.kubevirt/internal/ansible"
+	"virtgo.kubevirt/internal/cluster"
+	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/view"
+	"virtgo.kubevirt/internal/wait"
+)
+
+// Options are the options of every info module.
+type Options struct {
+	// Return only the object of this name.
+	Name string `option:"name"`
+	// The namespace to look in. Without it, all namespaces are searched.
+	Namespace string `option:"namespace"`
+	// Label selectors that must all match, such as `app=web` or `tier in (a,b)`.
+	LabelSelectors []string `option:"label_selectors"`
+	// Field selectors that must all match, such as `metadata.name!=web`.
+	FieldSelectors []string `option:"field_selectors"`
+	// Wait until at least this many matches are ready, whatever the others do.
+	// Without it, a wait needs one match or more, and all of them ready. Implies `wait`.
+	WaitCount *int `option:"wait_count"`
+
+	Waiting wait.Options     `option:",group"`
+	Output  view.ReadOptions `option:",group"`
+}
+
+// Result is what every info module returns.
+type Result struct {
+	// Whether the cluster serves this kind of object.
+	APIFound bool `json:"api_found"`
+	// The matching objects, whole and unmasked. After a failed wait, the last ones seen.
+	Resources []object.Object `json:"resources"`
+	// Seconds spent waiting, when there was a wait.
+	Duration *int `json:"duration,omitempty"`
+	// Why nothing could be found, when `api_found` is false.
+	Message string `json:"msg,omitempty"`
+}
+
+// Settle checks the options. Those named in implying turn the wait on, as wait_count does.
+func (o *Options) Settle(given func(option string) bool, implying ...string) error {
+	if o.WaitCount != nil && *o.WaitCount < 1 {
+		return fmt.Errorf("wait_count must be 1 or more, got %d", *o.WaitCount)
+	}
+	if o.WaitCount != nil && *o.WaitCount > 1 && o.Name != "" && o.Namespace != "" {
+		return fmt.Errorf("wait_count is %d, but name and namespace select one object at most", *o.WaitCount)
+	}
+	return o.Waiting.Settle(given, append([]string{"wait_count"}, implying...)...)
+}
+
+// Search is one module's part in a lookup.
+type Search struct {
+	Resource cluster.Resource
+	// Aim completes "waiting for the matches to ...", as in "be ready".
+	Aim string
+	// Judge tells how one match stands.
+	Judge func(match object.Object) wait.Verdict
+	// AwaitAPI makes a wait outlast a kind that is not served yet.
+	AwaitAPI bool
+	// Waiter, if set, is a wait already under way whose deadline applies.
+	Waiter *wait.Waiter
+}
+
+// Run fills in the result, after a failed wait too. It returns the matches
+// with no field hidden, in the order of the result's resources.
+func Run(ctx context.Context, task *ansible.Task, client *cluster.Client, opts *Options, search Search, result *Result) ([]object.Object, error) {
+	result.Resources = []object.Object{}
+	shown, err := view.Faithful(opts.Output)
+	if err != nil {
+		return nil, err
+	}
+	query := search.Resource.Named(opts.Namespace, opts.Name).Query()
+	query.LabelSelector, query.FieldSelector = joinSelectors(opts.LabelSelectors), joinSelectors(opts.FieldSelectors)
+
+	var matches []object.Object
+	served := true
+	if opts.Waiting.Wait {
+		waiter := search.Waiter
+		if waiter == nil {
+			waiter = wait.Start(opts.Waiting, task.Progress)
+		}
+		matches, served, err = await(ctx, client, waiter, query, opts, search)
+		result.Duration = new(waiter.Seconds())
+	} else {
+		matches, err = client.Find(ctx, query)
+	}
+	result.APIFound = served && !cluster.IsAPIMissing(err)
+	result.Resources = shown.Objects(matches)
+	if !opts.Waiting.Wait && cluster.IsAPIMissing(err) {
+		result.ReportMissingAPI(task, err)
+		return nil, nil
+	}
+	return matches, err
+}
+
+// ReportMissingAPI makes the result of a lookup, without a wait, for a kind that the cluster does not serve.
+func (r *Result) ReportMissingAPI(task *ansible.Task, cause error) {
+	r.APIFound, r.Resources, r.Message = false, []object.Object{}, cause.Error()
+	task.Warn(r.Message)
+}
+
+// joinSelectors also mends a selector such as "tier in (a,b)" that Ansible split at its comma.
+func joinSelectors(selectors []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(selectors), func(s string) bool { return strings.TrimSpace(s) == "" }), ",")
+}
+
+func await(ctx context.Context, client *cluster.Client, waiter *wait.Waiter, query cluster.Query, opts *Options, search Search) (matches []object.Object, served bool, err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	mirrors, err := wait.Follow(ctx, client, opts.Waiting.PollInterval(), wait.Source{Query: query, AwaitAPI: search.AwaitAPI})
+	if err != nil {
+		return nil, true, err
+	}
+	mirror := mirrors[0]
+
+	var count tally
+	_, err = waiter.Until(ctx, wait.Goal{
+		Subject: query.String(),
+		Aim:     search.Aim,
+		Feeds:   []wait.Feed{mirror},
+		Judge: func() wait.Verdict {
+			matches = mirror.All()
+			if missing := mirror.Unavailable(); missing != nil {
+				return wait.Verdictf(wait.Pending, "%s", cluster.AsError(missing).Cause)
+			}
+			count = tallyOf(matches, search.Judge)
+			return count.verdict(opts.WaitCount)
+		},
+		Evidence: func(ctx context.Context) []string { return wait.RecentWarnings(ctx, client, count.worst()...) },
+	})
+	return matches, mirror.Unavailable() == nil, err
+}

@@ -1,0 +1,65 @@
+package wait
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"virtgo.kubevirt/internal/cluster"
+	"virtgo.kubevirt/internal/object"
+)
+
+const mostWarnings = 5
+
+// WarningEvents selects the Warning events of a namespace.
+func WarningEvents(namespace string) cluster.Query {
+	query := cluster.Events.In(namespace)
+	query.FieldSelector = "type=Warning"
+	return query
+}
+
+// RecentWarnings reads the latest Warning events about the objects, as evidence
+// for a failed wait. Events are optional: if they cannot be read there are none.
+func RecentWarnings(ctx context.Context, client *cluster.Client, about ...object.Object) []string {
+	var events []object.Object
+	for _, subject := range about {
+		if subject.UID() == "" {
+			continue
+		}
+		query := WarningEvents(subject.Namespace())
+		query.FieldSelector += ",involvedObject.uid=" + subject.UID()
+		if listing, err := client.List(ctx, query); err == nil {
+			events = append(events, listing.Items...)
+		}
+	}
+	return DescribeEvents(events)
+}
+
+// DescribeEvents words the latest few events, oldest first.
+func DescribeEvents(events []object.Object) []string {
+	events = slices.SortedStableFunc(slices.Values(events), func(a, b object.Object) int {
+		return cmp.Compare(lastSeen(a), lastSeen(b))
+	})
+	var lines []string
+	for _, event := range events[max(0, len(events)-mostWarnings):] {
+		about := event.Map("involvedObject")
+		line := fmt.Sprintf("warning %s on %s %s", event.String("reason"), about.Kind(), about.String("name"))
+		if count := EventCount(event); count > 1 {
+			line += fmt.Sprintf(" (%d times)", count)
+		}
+		lines = append(lines, line+": "+strings.TrimSpace(event.String("message")))
+	}
+	return lines
+}
+
+// EventCount returns how often an event has occurred, in either of the API's two forms.
+func EventCount(event object.Object) int64 {
+	return max(1, event.Int("count"), event.Int("series", "count"))
+}
+
+// lastSeen returns an RFC 3339 time in UTC, which sorts as text.
+func lastSeen(event object.Object) string {
+	return cmp.Or(event.String("series", "lastObservedTime"), event.String("lastTimestamp"), event.String("eventTime"))
+}

@@ -1,0 +1,100 @@
+package wait
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"virtgo.kubevirt/internal/cluster"
+	. "virtgo.kubevirt/internal/cluster/clustertest"
+	"virtgo.kubevirt/internal/object"
+)
+
+var (
+	pod       = cluster.Pods.Named("ns", "web")
+	forbidden = Refuse(apierrors.NewForbidden(schema.GroupResource{Resource: "pods"}, "", errors.New("no right")))
+)
+
+func podIn(phase, resourceVersion string) object.Object {
+	o := pod.Stub()
+	o.Set(resourceVersion, "metadata", "resourceVersion")
+	o.Set(phase, "status", "phase")
+	return o
+}
+
+func listed(phase string) http.HandlerFunc {
+	return JSON(object.Object{"kind": "PodList", "metadata": map[string]any{"resourceVersion": "1"}, "items": []any{podIn(phase, "1")}})
+}
+
+func streamed(eventType string, o any) http.HandlerFunc {
+	return JSON(map[string]any{"type": eventType, "object": o})
+}
+
+func reads(server *Server) string {
+	var sent []string
+	for _, request := range server.Requests() {
+		_, after, watching := strings.Cut(request.Query, "resourceVersion=")
+		switch {
+		case watching:
+			sent = append(sent, "watch@"+after[:1])
+		case strings.HasSuffix(request.Path, "/web"):
+			sent = append(sent, "get")
+		default:
+			sent = append(sent, "list")
+		}
+	}
+	return strings.Join(sent, " ")
+}
+
+func TestAWaitFollowsTheClusterThroughFaults(t *testing.T) {
+	t.Parallel()
+	type answers = []http.HandlerFunc
+	running := streamed("MODIFIED", podIn("Running", "9"))
+	for name, c := range map[string]struct {
+		answers answers
+		sent    string
+	}{
+		"watch":           {answers{listed("Pending"), running}, "list watch@1"},
+		"watch closed":    {answers{listed("Pending"), streamed("BOOKMARK", podIn("", "5")), running}, "list watch@1 watch@5"},
+		"watch cut":       {answers{listed("Pending"), Drop, Drop, listed("Running")}, "list watch@1"},
+		"watch expired":   {answers{listed("Pending"), streamed("ERROR", apierrors.NewResourceExpired("old").Status()), listed("Running")}, "list watch@1 list"},
+		"watch forbidden": {answers{listed("Pending"), forbidden, listed("Running")}, "list watch@1 list"},
+		"list forbidden":  {answers{forbidden, JSON(podIn("Pending", "1")), JSON(podIn("Running", "2"))}, "list get get"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server := Serve(t, append(c.answers, Hang)...)
+
+			last, err := Start(Options{WaitTimeout: 60}, nil).UntilObject(t.Context(), server.Client, pod, "run", func(o object.Object) Verdict {
+				return pick(o.String("status", "phase") == "Running", Verdict{State: Done}, Verdict{})
+			})
+
+			require.NoError(t, err)
+			assert.Equal(t, "Running", last.String("status", "phase"))
+			assert.Regexp(t, "^"+c.sent, reads(server))
+		})
+	}
+}
+
+func TestARightLostDuringAWaitEndsIt(t *testing.T) {
+	t.Parallel()
+	err := Start(Options{WaitTimeout: 60}, nil).UntilGone(t.Context(), Serve(t, listed("Running"), forbidden).Client, pod, "")
+	assert.ErrorContains(t, err, "while waiting for Pod ns/web to be deleted (it still exists): cannot read Pod ns/web: pods is forbidden")
+}
+
+func TestOnlyAnOptionalSourceMayBeUnreadable(t *testing.T) {
+	t.Parallel()
+	client := Serve(t, forbidden).Client
+	_, err := Follow(t.Context(), client, 0, Source{Query: cluster.Pods.In("ns")})
+	assert.True(t, cluster.IsForbidden(err))
+
+	mirrors, err := Follow(t.Context(), client, 0, Source{Query: cluster.Pods.In("ns"), Optional: true})
+	require.NoError(t, err)
+	assert.True(t, cluster.IsForbidden(mirrors[0].Unavailable()))
+}

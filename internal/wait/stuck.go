@@ -1,0 +1,35 @@
+package wait
+
+import "time"
+
+// stuckClock measures how long a wait has been stuck without real progress.
+type stuckClock struct {
+	// limit is how long is too long; 0 is never.
+	limit time.Duration
+
+	milestones map[string]bool
+	since      time.Time
+	// cause is the last stuck summary since the last progress.
+	cause string
+}
+
+func (c *stuckClock) note(verdict Verdict, now time.Time) {
+	if verdict.Milestone != "" && !c.milestones[verdict.Milestone] {
+		if c.milestones == nil {
+			c.milestones = map[string]bool{}
+		}
+		c.milestones[verdict.Milestone] = true
+		c.since, c.cause = time.Time{}, ""
+	}
+	if verdict.State == Stuck {
+		c.cause = verdict.Summary
+		if c.since.IsZero() {
+			c.since = now
+		}
+	}
+}
+
+// expired needs the fault to show now: between retries it may have been mended.
+func (c *stuckClock) expired(verdict Verdict, now time.Time) bool {
+	return c.limit > 0 && verdict.State == Stuck && now.Sub(c.since) >= c.limit
+}

@@ -1,0 +1,135 @@
+// Package wait is the one loop that watches the cluster until a verdict, under
+// one deadline, and says why when the goal is not reached.
+package wait
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// rejudgeInterval is how often a verdict is renewed without any change, for those that depend on the time.
+const rejudgeInterval = time.Second
+
+// Waiter holds the one deadline that all of a task's waits for an object share.
+type Waiter struct {
+	options  Options
+	progress func(line string)
+	started  time.Time
+}
+
+// Start sets the deadline going. progress is the task's Progress, or nil.
+func Start(options Options, progress func(line string)) *Waiter {
+	if progress == nil || !options.Progress {
+		progress = func(string) {}
+	}
+	return &Waiter{options: options, progress: progress, started: time.Now()}
+}
+
+// Seconds returns the whole seconds since Start, for the duration result.
+func (w *Waiter) Seconds() int { return int(time.Since(w.started).Seconds()) }
+
+// Goal is something to wait for.
+type Goal struct {
+	// Subject and Aim complete "waiting for ... to ...", as in "VirtualMachine default/web" and "be ready".
+	Subject, Aim string
+	// Feeds are what Judge reads.
+	Feeds []Feed
+	// Judge is called at every change, and once a second.
+	Judge func() Verdict
+	// Evidence, if set, is asked for further facts when the wait fails.
+	Evidence func(ctx context.Context) []string
+}
+
+// Until returns the last verdict once the goal is reached, or with an *Error
+// when it fails, stays stuck or runs out of time.
+func (w *Waiter) Until(ctx context.Context, goal Goal) (Verdict, error) {
+	verdict := goal.Judge()
+	if verdict.State == Done {
+		return verdict, nil
+	}
+	wake := make(chan struct{}, 1)
+	for _, feed := range goal.Feeds {
+		defer feed.subscribe(wake)()
+	}
+	deadline := w.started.Add(seconds(w.options.WaitTimeout))
+	clock := stuckClock{limit: w.options.stuckLimit()}
+	clock.note(verdict, time.Now())
+
+	for {
+		if verdict.State != Failed {
+			verdict = goal.Judge()
+		}
+		now := time.Now()
+		clock.note(verdict, now)
+		fatal, passing := health(goal.Feeds)
+		failure := &Error{Subject: goal.Subject, Aim: goal.Aim, Summary: verdict.Summary}
+		switch {
+		case verdict.State == Done:
+			return verdict, nil
+		case verdict.State == Failed:
+			failure.Ending = Hopeless
+		case ctx.Err() != nil:
+			failure.Ending = Interrupted
+			return verdict, failure
+		case fatal != nil:
+			return verdict, fmt.Errorf("while waiting for %s to %s (%s): %w", goal.Subject, goal.Aim, verdict.Summary, fatal)
+		// While the cluster cannot be read, the verdict may be out of date.
+		case passing == nil && clock.expired(verdict, now):
+			failure.Ending, failure.After = GaveUp, clock.limit
+		case !now.Before(deadline):
+			failure.Ending, failure.After = TimedOut, seconds(w.options.WaitTimeout)
+			failure.Evidence = timeoutNotes(verdict, clock, passing)
+		default:
+			w.progress(goal.Subject + ": " + verdict.Summary)
+			pause(ctx, wake, min(rejudgeInterval, deadline.Sub(now)))
+			continue
+		}
+		failure.Evidence = append(failure.Evidence, gather(ctx, goal)...)
+		return verdict, failure
+	}
+}
+
+func pause(ctx context.Context, wake <-chan struct{}, longest time.Duration) {
+	timer := time.NewTimer(longest)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-wake:
+	case <-timer.C:
+	}
+}
+
+func health(feeds []Feed) (fatal, passing error) {
+	for _, feed := range feeds {
+		feedFatal, feedPassing := feed.health()
+		if feedFatal != nil {
+			return feedFatal, nil
+		}
+		if feedPassing != nil {
+			passing = feedPassing
+		}
+	}
+	return nil, passing
+}
+
+func timeoutNotes(verdict Verdict, clock stuckClock, passing error) []string {
+	var notes []string
+	if verdict.State != Stuck && clock.cause != "" {
+		notes = append(notes, "earlier: "+clock.cause)
+	}
+	if passing != nil {
+		notes = append(notes, "this may be out of date: "+passing.Error())
+	}
+	return notes
+}
+
+func gather(ctx context.Context, goal Goal) []string {
+	if goal.Evidence == nil {
+		return nil
+	}
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return goal.Evidence(ctx)
+}
