@@ -13,6 +13,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"virtgo.kubevirt/internal/connection"
 )
 
 // errNotKubernetes marks a successful answer that is no Kubernetes object.
@@ -74,7 +76,16 @@ func (c *Client) explainSilence(seen *exchange, err error) (cause string, lastin
 	settings := " (settings from " + c.connection.Source + ")"
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	lookup, unresolved := errors.AsType[*net.DNSError](err)
+	credentials, noCredentials := errors.AsType[*connection.CredentialError](err)
+	proxy, proxyRefused := errors.AsType[*connection.ProxyError](err)
+	if c.connection.Proxy != "" {
+		settings = " (through the proxy " + c.connection.Proxy + "; settings from " + c.connection.Source + ")"
+	}
 	switch {
+	case noCredentials:
+		return credentials.Error() + settings, true
+	case proxyRefused:
+		return proxy.Error() + settings, proxy.StatusCode < http.StatusInternalServerError
 	case errors.Is(err, errNotKubernetes):
 		return fmt.Sprintf("%s answered, but %v%s", c.server(), err, c.addressHint()), true
 	case errors.Is(err, context.DeadlineExceeded):
@@ -83,8 +94,6 @@ func (c *Client) explainSilence(seen *exchange, err error) (cause string, lastin
 		return fmt.Sprintf("the certificate of %s is not trusted: %v; give the cluster's CA in ca_cert or the kubeconfig%s", c.server(), err, settings), true
 	case seen.code != 0 || seen.sent.Load():
 		return fmt.Sprintf("the connection to %s broke: %v%s", c.server(), err, settings), false
-	case strings.Contains(err.Error(), "getting credentials"):
-		return fmt.Sprintf("%v%s", err, settings), true
 	default:
 		lasting = unresolved && lookup.IsNotFound || errors.Is(err, http.ErrSchemeMismatch)
 		return fmt.Sprintf("%s cannot be reached: %v%s", c.server(), err, settings), lasting

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -101,7 +102,7 @@ func (q Query) params() url.Values {
 }
 
 func (c *Client) read(ctx context.Context, call Call, path string, params url.Values) (object.Object, error) {
-	reply, err := c.fetch(ctx, call, func() *rest.Request { return c.request("GET", path, params) })
+	reply, err := c.fetch(ctx, call, func() *rest.Request { return c.request(http.MethodGet, path, params) })
 	for _, warning := range reply.Warnings {
 		c.warn(warning)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -41,7 +42,7 @@ func (c *Client) Watch(ctx context.Context, query Query, resourceVersion string,
 	bounded, cancel := context.WithTimeout(ctx, watchLifetime+watchLifetime/4)
 	defer cancel()
 	observed, seen := observe(bounded)
-	stream, err := c.request("GET", query.path(query.Namespace), params).Stream(observed)
+	stream, err := c.request(http.MethodGet, query.path(query.Namespace), params).Stream(observed)
 	if err == nil {
 		err = readEvents(stream, handle)
 		_ = stream.Close() // nothing was written, so nothing can be lost

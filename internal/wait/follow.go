@@ -2,7 +2,6 @@ package wait
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"sync"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/object"
 )
@@ -34,22 +34,12 @@ func Follow(ctx context.Context, client *cluster.Client, poll time.Duration, sou
 		mirror := &Mirror{subscribers: map[key][]chan<- struct{}{}}
 		f := &follower{client: client, source: source, poll: poll, mirror: mirror}
 		mirror.follow = sync.OnceFunc(func() {
-			go func() { mirror.setHealth(recovered(func() error { return f.run(ctx) }), nil) }()
+			go func() { mirror.setHealth(ansible.Guard(func() error { return f.run(ctx) })(), nil) }()
 		})
 		mirrors[i] = mirror
-		reads.Go(func() error { return recovered(func() error { return f.read(ctx) }) })
+		reads.Go(ansible.Guard(func() error { return f.read(ctx) }))
 	}
 	return mirrors, reads.Wait()
-}
-
-// recovered turns a panic into an error: in a goroutine it would end the process without a result.
-func recovered(work func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error while following the cluster: %v", cause)
-		}
-	}()
-	return work()
 }
 
 // follower keeps one mirror current.
