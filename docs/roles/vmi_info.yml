@@ -1,0 +1,18 @@
+# A search without a namespace needs these rules in a ClusterRole.
+# Optional: list on events adds recent warnings to a failed wait.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: vmi-info
+rules:
+  # get reads by name, list by selector. Without watch, a wait polls.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstances]
+    verbs: [get, list, watch]
+  # Only for guest_info.
+  - apiGroups: [subresources.kubevirt.io]
+    resources:
+      - virtualmachineinstances/guestosinfo
+      - virtualmachineinstances/userlist
+      - virtualmachineinstances/filesystemlist
+    verbs: [get]
