@@ -36,8 +36,9 @@ func (k Kind) Hint(path string) string {
 	// A slip of one letter is likelier than a wrong place, and a wrong place likelier than a slip of two.
 	nearest, distance := nearestField(parent, name)
 	if nearest == "" || distance > 1 {
-		if home := nearestHome(ancestors, name); home != "" {
-			return fmt.Sprintf("it belongs at `%s`", home)
+		const mostHomesNamed = 3
+		if homes := nearestHomes(ancestors, name); len(homes) > 0 && len(homes) <= mostHomesNamed {
+			return fmt.Sprintf("it belongs at `%s`", strings.Join(homes, "` or `"))
 		}
 	}
 	if nearest == "" {
@@ -88,41 +89,37 @@ func sameLetters(a, b string) bool {
 	return slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
 }
 
-// nearestHome returns the path of the field of this name that is the fewest levels away, up and then down.
-func nearestHome(ancestors []place, name string) string {
+// nearestHomes returns the paths of the fields of this name that are the fewest levels away, up and then down.
+func nearestHomes(ancestors []place, name string) []string {
 	const mostLevels = 4
 	for levels := 1; levels <= mostLevels; levels++ {
 		for up := min(levels, len(ancestors)-1); up >= 0; up-- {
-			if home := findBelow(ancestors[len(ancestors)-1-up], fold(name), levels-up); home != "" {
-				return home
+			if homes := findBelow(ancestors[len(ancestors)-1-up], fold(name), levels-up); homes != nil {
+				return homes
 			}
 		}
 	}
-	return ""
+	return nil
 }
 
 // findBelow looks for a field exactly depth levels under a place.
-func findBelow(from place, name string, depth int) string {
+func findBelow(from place, name string, depth int) []string {
 	if from.schema == nil {
-		return ""
+		return nil
 	}
+	var homes []string
 	for _, field := range slices.Sorted(maps.Keys(from.schema.Properties)) {
-		if depth == 0 {
-			if fold(field) == name {
-				return from.child(field)
-			}
-			continue
+		if depth == 0 && fold(field) == name {
+			homes = append(homes, from.child(field))
 		}
-		if field == "managedFields" || field == "ownerReferences" {
+		if depth == 0 || field == "managedFields" || field == "ownerReferences" {
 			continue
 		}
 		child, step := from.schema.Properties[field].resolved(), field
 		if child.is(typeArray) {
 			step += "[]"
 		}
-		if home := findBelow(place{child.element(), from.child(step)}, name, depth-1); home != "" {
-			return home
-		}
+		homes = append(homes, findBelow(place{child.element(), from.child(step)}, name, depth-1)...)
 	}
-	return ""
+	return homes
 }
