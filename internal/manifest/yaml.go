@@ -70,7 +70,7 @@ func syntaxError(text string) error {
 	if _, err := fmt.Sscanf(reason, "line %d:", &blockLine); err == nil {
 		_, reason, _ = strings.Cut(reason, ": ")
 	}
-	faulty := lines[line-1]
+	faulty, previous := lines[line-1], lines[max(0, line-2)]
 	indentation := faulty[:len(faulty)-len(strings.TrimLeft(faulty, " \t\u00a0"))]
 	switch {
 	case strings.HasPrefix(reason, "unknown anchor"):
@@ -82,6 +82,12 @@ func syntaxError(text string) error {
 		line, reason = max(1, blockLine-1), "a quote is not closed"
 	case strings.ContainsAny(indentation, "\t\u00a0"):
 		reason = "the line is indented with a tab or a no-break space: use spaces"
+	case strings.HasPrefix(faulty, "```"):
+		reason = "the line is a Markdown code fence: remove it"
+	case strings.Contains(previous+faulty, ":\u00a0"):
+		reason = "a colon here or on the line before is followed by a no-break space: use a plain space"
+	case strings.HasPrefix(strings.TrimSpace(text), "//"), strings.HasPrefix(strings.TrimSpace(previous), "//"):
+		reason = "// does not start a comment: remove that line, or use #"
 	case strings.Contains(faulty, "{{"), strings.Contains(faulty, "{%"):
 		reason += ": " + templateAdvice
 	}

@@ -22,7 +22,7 @@ func (p Problem) String() string {
 }
 
 // Problems is the error of Typer.Err and Validate: everything that is wrong, in a stable order.
-type Problems []Problem
+type Problems []Problem //nolint:errname // Named for what it lists.
 
 func (p Problems) Error() string {
 	sentences := make([]string, len(p))

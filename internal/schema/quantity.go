@@ -97,7 +97,7 @@ func unitAdvice(number, unit string) string {
 	amount, err := strconv.ParseFloat(number, 64)
 	unit = strings.TrimSuffix(strings.ToUpper(strings.TrimSpace(unit)), "B")
 	prefix, binary := strings.CutSuffix(unit, "I")
-	if err != nil || amount <= 0 || len(prefix) != 1 || !strings.Contains("KMGTP", prefix) {
+	if err != nil || amount <= 0 || len(prefix) != 1 || !strings.ContainsAny(prefix, "KMGTP") {
 		return ""
 	}
 	if binary {
