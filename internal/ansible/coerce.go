@@ -28,7 +28,7 @@ func (o *Option) coerce(value any, at location) (any, error) {
 	items := converted.([]any)
 	for i, item := range items {
 		if items[i], err = o.coerceItem(item); err != nil {
-			return nil, fmt.Errorf("Elements value for option '%s'%s is of type %s and we were unable to convert to %s: item %d: %w", //nolint:staticcheck // Ansible's wording.
+			return nil, fmt.Errorf("Elements value for option '%s'%s is of type %s and we were unable to convert to %s: item %d: %w",
 				o.Name, at.foundIn(), pythonType(item), o.Elements, i+1, err)
 		}
 	}

@@ -46,7 +46,7 @@ func Main(modules []Module, executable, argsPath string) int {
 			if argsPath == "-" {
 				return io.NopCloser(os.Stdin), nil
 			}
-			return os.Open(argsPath) //nolint:gosec // The caller names its own file.
+			return os.Open(argsPath)
 		},
 	}.Run(ctx)
 	if _, err := stdout.Write(output); err != nil || failed {

@@ -56,7 +56,7 @@ func (v *validation) failAt(at location, err error) {
 }
 
 func (v *validation) unsupported(names, advice string) error {
-	return fmt.Errorf("Unsupported parameters for (%s) module: %s. %s", v.task.module, names, advice) //nolint:staticcheck // Ansible's wording.
+	return fmt.Errorf("Unsupported parameters for (%s) module: %s. %s", v.task.module, names, advice)
 }
 
 // result is the first error. Unknown options come last, from all levels together.

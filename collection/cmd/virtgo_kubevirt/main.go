@@ -1,0 +1,43 @@
+// Command virtgo_kubevirt is every module of the collection in one executable.
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"k8s.io/klog/v2"
+
+	"virtgo.kubevirt/collection/catalog"
+	"virtgo.kubevirt/internal/ansible"
+)
+
+func main() {
+	// client-go logs to stderr, past all masking.
+	klog.SetLogger(klog.Logger{})
+
+	switch args := os.Args[1:]; {
+	case len(args) == 1 && (args[0] == "-h" || args[0] == "--help"):
+		printUsage(os.Stdout)
+	case len(args) == 1:
+		os.Exit(ansible.Main(catalog.Modules(), os.Args[0], args[0]))
+	default:
+		printUsage(os.Stderr)
+		os.Exit(2)
+	}
+}
+
+func printUsage(out io.Writer) {
+	fmt.Fprint(out, `usage: virtgo_kubevirt ARGS_FILE
+
+Runs one Ansible module of virtgo.kubevirt and prints its result as JSON.
+ARGS_FILE, or - for standard input, holds the options as one JSON object.
+Its key _virtgo_module names the module; without it, this file's name does.
+
+Modules:
+`)
+	for _, module := range catalog.Modules() {
+		fmt.Fprintf(out, "  %s\n", strings.Join(module.Names(), ", "))
+	}
+}

@@ -1,0 +1,34 @@
+// Command describe is the generator's second step: it writes the files that describe the catalog's modules.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"reflect"
+
+	"virtgo.kubevirt/collection/catalog"
+	"virtgo.kubevirt/collection/generate/reference"
+	"virtgo.kubevirt/internal/connection"
+)
+
+func main() {
+	check := flag.Bool("check", false, "write nothing; fail if a generated file is out of date")
+	flag.Parse()
+	if err := describe(*check); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func describe(check bool) error {
+	collection, err := reference.NewSource(".").Collection("modules", catalog.Modules(), reflect.TypeFor[connection.Options]())
+	if err != nil {
+		return err
+	}
+	files, err := collection.Files()
+	if err != nil {
+		return err
+	}
+	return files.Sync(".", check, "plugins/modules/*.py", "docs/modules/*.md")
+}
