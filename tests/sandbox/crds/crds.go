@@ -33,7 +33,23 @@ func Load(dirs []string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
 			}
 		}
 	}
-	return options.CRDs, nil
+	return append(options.CRDs, operatorCRD()), nil
+}
+
+// operatorCRD defines the KubeVirt resource, which comes with the operator and not with its CRDs.
+func operatorCRD() *apiextensionsv1.CustomResourceDefinition {
+	open := true
+	return &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: "kubevirts.kubevirt.io"},
+		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+			Group: "kubevirt.io", Scope: apiextensionsv1.NamespaceScoped,
+			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "KubeVirt", Plural: "kubevirts"},
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
+				Name: "v1", Served: true, Storage: true,
+				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: &open}},
+			}},
+		},
+	}
 }
 
 // Install creates the CRDs and waits until they are served.

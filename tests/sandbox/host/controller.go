@@ -46,9 +46,14 @@ func (h *Host) inert(ctx context.Context, name string) (bool, error) {
 		return false, nil
 	}
 	var namespace corev1.Namespace
-	err := h.Client.Get(ctx, client.ObjectKey{Name: name}, &namespace)
-	if apierrors.IsNotFound(err) {
-		err = h.Live.Get(ctx, client.ObjectKey{Name: name}, &namespace)
-	}
+	err := h.GetFresh(ctx, client.ObjectKey{Name: name}, &namespace)
 	return namespace.Labels[InertLabel] != "", err
+}
+
+// GetFresh reads from the cache, and asks the API server before it says that there is no such object.
+func (h *Host) GetFresh(ctx context.Context, key client.ObjectKey, obj client.Object) error {
+	if err := h.Client.Get(ctx, key, obj); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return h.Live.Get(ctx, key, obj)
 }

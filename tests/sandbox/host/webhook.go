@@ -22,7 +22,9 @@ type Webhook struct {
 	Operations []registrationv1.OperationType
 	// SkipSimulator spares the simulator's own writes the round trip.
 	SkipSimulator bool
-	Handle        admission.HandlerFunc
+	// SkipSimulatorUpdates does the same for updates alone.
+	SkipSimulatorUpdates bool
+	Handle               admission.HandlerFunc
 }
 
 // Admit adds an admission webhook. It also sees dry runs.
@@ -76,10 +78,12 @@ func (h *Host) registration(webhook Webhook, port int) registrationv1.Validating
 		TimeoutSeconds:          ptr.To[int32](30),
 		AdmissionReviewVersions: []string{"v1"},
 	}
-	if webhook.SkipSimulator {
-		registration.MatchConditions = []registrationv1.MatchCondition{
-			{Name: "not-the-simulator", Expression: fmt.Sprintf("request.userInfo.username != %q", User)},
+	if webhook.SkipSimulator || webhook.SkipSimulatorUpdates {
+		expression := fmt.Sprintf("request.userInfo.username != %q", User)
+		if !webhook.SkipSimulator {
+			expression += ` || request.operation != "UPDATE"`
 		}
+		registration.MatchConditions = []registrationv1.MatchCondition{{Name: "not-the-simulator", Expression: expression}}
 	}
 	return registration
 }
