@@ -64,12 +64,22 @@ func (p *literalParser) value(depth int) (any, error) {
 		return false, nil
 	case p.take("None"):
 		return nil, nil
-	case p.take("'"), p.take("u'"):
-		return p.text('\'')
-	case p.take(`"`), p.take(`u"`):
-		return p.text('"')
+	}
+	if quote := p.takeQuote(); quote != 0 {
+		return p.text(quote)
 	}
 	return p.number()
+}
+
+// takeQuote returns the quote that opens a string here, or 0.
+func (p *literalParser) takeQuote() byte {
+	switch {
+	case p.take("'"), p.take("u'"):
+		return '\''
+	case p.take(`"`), p.take(`u"`):
+		return '"'
+	}
+	return 0
 }
 
 // items calls read for each item up to the closer, and tells whether a comma came last.
@@ -119,7 +129,7 @@ func (p *literalParser) dict(depth int) (map[string]any, error) {
 	return dict, err
 }
 
-// text reads a string whose opening quote has been taken.
+// text reads a string whose opening quote has been taken, and joins on any that follow it.
 func (p *literalParser) text(quote byte) (string, error) {
 	var out strings.Builder
 	for p.rest != "" && p.rest[0] != '\n' {
@@ -127,7 +137,9 @@ func (p *literalParser) text(quote byte) (string, error) {
 		switch {
 		case c == quote:
 			p.rest = p.rest[1:]
-			return out.String(), nil
+			if quote = p.takeQuote(); quote == 0 {
+				return out.String(), nil
+			}
 		case c == '\\' && len(p.rest) > 1:
 			if err := p.escape(&out); err != nil {
 				return "", err

@@ -82,6 +82,9 @@ func declareOption(owner reflect.Type, field reflect.StructField, parents []refl
 		}
 	}
 	for _, text := range tagList(field.Tag.Get("choices")) {
+		if option.itemType() == TypeDict || option.itemType() == TypeRaw {
+			return option, errors.New("only strings and numbers can have choices")
+		}
 		choice, err := option.coerceItem(text)
 		if err != nil {
 			return option, fmt.Errorf("choice %q: %w", text, err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // KeyedError is an error that adds keys, such as reason, to the failed result.
@@ -40,30 +41,25 @@ type outcome struct {
 // encoded fails the task, and the other parts are still returned.
 func (o outcome) report(task *Task) (output []byte, failed bool) {
 	fields := map[string][]byte{}
-	var message string
+	var failures []string
+	if o.err != nil {
+		failures = append(failures, fmt.Sprint(o.err)) // Unlike a call of Error, this survives a panic in it.
+	}
 	addPart := func(add func() error) {
 		if err := Guard(add)(); err != nil {
-			if failed {
-				message += "; "
-			}
-			failed, message = true, message+"cannot encode the result: "+err.Error()
+			failures = append(failures, "cannot encode the result: "+err.Error())
 		}
 	}
 	addPart(func() error { return o.addResult(fields) })
-	if o.err != nil {
-		addPart(func() error {
-			failed, message = true, o.err.Error()
-			return o.addErrorKeys(fields)
-		})
-	}
+	addPart(func() error { return o.addErrorKeys(fields) })
 	addPart(func() error { return addDiffs(fields, task.Diffs()) })
 	addPart(func() error { return o.addInvocation(fields, task) })
 	if warnings := task.Warnings(); warnings != nil {
 		addPart(func() error { return put(fields, "warnings", warnings) })
 	}
 	fields["changed"] = fmt.Append(nil, task.Changed())
-	if failed {
-		fields["failed"], fields["msg"] = []byte("true"), encodeString(message)
+	if failed = failures != nil; failed {
+		fields["failed"], fields["msg"] = []byte("true"), encodeString(strings.Join(failures, "; "))
 	}
 	return assemble(fields, task), failed
 }

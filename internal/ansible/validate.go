@@ -146,11 +146,30 @@ func (v *validation) coerce(option *Option, value any, at location) (any, error)
 	if option.Default != nil {
 		value = clone(value) // It may be the default, which is shared.
 	}
+	if itemType := option.itemType(); itemType == TypeStr || itemType == TypePath {
+		v.maskMisplacedDicts(value, option.Type == TypeList)
+	}
 	value, err := option.coerce(value, at)
 	if option.NoLog {
 		v.task.Mask(leaves(value)...)
 	}
 	return value, err
+}
+
+// maskMisplacedDicts hides the text that a dict becomes where a string was expected. A slip
+// of indentation can put cloud-init there, and as text no module would know it for a secret.
+func (v *validation) maskMisplacedDicts(value any, isList bool) {
+	items, ok := value.([]any)
+	if !ok || !isList {
+		items = []any{value}
+	}
+	for _, item := range items {
+		if _, isString := item.(string); !isString {
+			if text := pythonStr(item); strings.Contains(text, ": ") {
+				v.task.MaskInMessages(text)
+			}
+		}
+	}
 }
 
 func (v *validation) suboptions(option *Option, value any, at location) (any, error) {

@@ -1,0 +1,4 @@
+---
+- name: Make a thing
+  virtgo.kubevirt.demo:
+    thing: a
