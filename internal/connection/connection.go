@@ -60,8 +60,8 @@ type profile struct {
 	urlUser *url.Userinfo
 }
 
-// Resolve works out the connection. It sends no request, but runs the kubeconfig's credential plugin if there is one.
-// Its errors quote no credentials.
+// Resolve works out the connection. It does not contact the API server, but may run the kubeconfig's credential plugin
+// or refresh its OpenID Connect token. Its errors quote no credentials.
 func Resolve(opts Options) (*Connection, error) {
 	return resolve(opts, serviceAccountDir)
 }

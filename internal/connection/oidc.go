@@ -1,16 +1,25 @@
 package connection
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clientauth "k8s.io/client-go/pkg/apis/clientauthentication/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	// Registers the oidc auth-provider.
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
+
+	"virtgo.kubevirt/internal/ansible"
 )
 
 const oidcProvider = "oidc"
@@ -43,8 +52,51 @@ func (c *Connection) useAuthProvider(s *settings, p *profile) error {
 			c.warnf("persist_config has no effect, because the kubeconfig is not a file")
 		}
 	}
-	c.Config.AuthProvider, c.Config.AuthConfigPersister = provider, store
-	return nil
+	client, err := rest.GetAuthProvider(c.Config.Host, provider, store)
+	if err != nil {
+		return fmt.Errorf("the user's oidc auth-provider is not usable: %w", err)
+	}
+	return c.useRenewable((&openID{client: client, timeout: c.RequestTimeout, secrets: c.Secrets}).token)
+}
+
+// openID takes tokens from client-go's provider. Left in the transport, that provider would wait for the issuer
+// without limit, and its failures would pass for the API server's.
+type openID struct {
+	client  rest.AuthProvider
+	timeout time.Duration
+	secrets []string
+}
+
+func (o *openID) token(ctx context.Context) (*credential, error) {
+	var sent tokenCatcher
+	done := make(chan error, 1)
+	go func() {
+		done <- ansible.Guard(func() error {
+			_, err := o.client.WrapTransport(&sent).RoundTrip(&http.Request{Header: http.Header{}})
+			return err
+		})()
+	}()
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-time.After(o.timeout):
+		err = fmt.Errorf("the issuer gave no answer in %s (request_timeout)", o.timeout)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot refresh the OpenID Connect token: %s", lastWords(err.Error(), o.secrets))
+	}
+	// The provider knows when the token expires, and asking it costs nothing until then.
+	return &credential{status: clientauth.ExecCredentialStatus{Token: sent.token, ExpirationTimestamp: new(metav1.Now())}}, nil
+}
+
+// tokenCatcher keeps a request's bearer token, and sends nothing.
+type tokenCatcher struct{ token string }
+
+func (c *tokenCatcher) RoundTrip(request *http.Request) (*http.Response, error) {
+	c.token = strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer ")
+	return &http.Response{Body: http.NoBody}, nil
 }
 
 // tokenStore writes refreshed tokens to the file that defines the user. Without a path it forgets them.
@@ -55,7 +107,7 @@ func (s tokenStore) Persist(providerConfig map[string]string) error {
 		return nil
 	}
 	if err := s.write(providerConfig); err != nil {
-		return &CredentialError{fmt.Errorf("persist_config cannot write kubeconfig %s: %w", s.path, err)}
+		return fmt.Errorf("persist_config cannot write kubeconfig %s: %w", s.path, err)
 	}
 	return nil
 }

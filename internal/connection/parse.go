@@ -46,8 +46,17 @@ func parseKubeconfig(content []byte) (*clientcmdapi.Config, error) {
 
 func parseDocument(content []byte) (map[string]any, error) {
 	var root yaml.Node
-	if err := yaml.Unmarshal(toUTF8(content), &root); err != nil {
-		return nil, syntaxError(err)
+	content = toUTF8(content)
+	if err := yaml.Unmarshal(content, &root); err != nil {
+		// JSON has escapes that the YAML parser refuses, such as surrogate pairs.
+		var value any
+		if json.Unmarshal(content, &value) != nil {
+			return nil, syntaxError(err)
+		}
+		root.Content = []*yaml.Node{{}}
+		if err := root.Content[0].Encode(value); err != nil {
+			return nil, syntaxError(err)
+		}
 	}
 	if len(root.Content) == 0 || root.Content[0].Tag == "!!null" {
 		return nil, errors.New("it is empty")
@@ -81,7 +90,7 @@ func toUTF8(content []byte) []byte {
 	if decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback), content); err == nil {
 		content = decoded
 	}
-	return bytes.TrimRight(content, "\x00\x1a \t\r\n")
+	return bytes.TrimRight(content, "\x00\x1a \t")
 }
 
 // syntaxError keeps the line and the parser's own words, and drops whatever it quotes from the document.

@@ -21,12 +21,6 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// CredentialError is a failure to renew credentials in the middle of a task. The request was not carried out.
-type CredentialError struct{ cause error }
-
-func (e *CredentialError) Error() string { return e.cause.Error() }
-func (e *CredentialError) Unwrap() error { return e.cause }
-
 // plugin is a kubeconfig's exec plugin. client-go's own runner does not suit an unattended task: it cannot be
 // timed out, and it sends the plugin's explanation of a failure to standard error, not to the caller.
 type plugin struct {
@@ -34,12 +28,6 @@ type plugin struct {
 	request []byte
 	timeout time.Duration
 	secrets []string
-}
-
-// credential is one answer of a plugin.
-type credential struct {
-	status      clientauth.ExecCredentialStatus
-	certificate *tls.Certificate
 }
 
 func (c *Connection) usePlugin(p *profile) error {
@@ -56,18 +44,7 @@ func (c *Connection) usePlugin(p *profile) error {
 	}
 	c.addSecrets(pluginSecrets(config)...)
 	source := &plugin{config: config, request: request, timeout: c.RequestTimeout, secrets: c.Secrets}
-	first, err := source.run(context.Background())
-	if err != nil {
-		return err
-	}
-	if first.certificate != nil {
-		c.Config.CertData, c.Config.KeyData = []byte(first.status.ClientCertificateData), []byte(first.status.ClientKeyData)
-		c.Identity = first.certificate.Leaf.Subject.CommonName
-		c.addSecrets(first.status.ClientKeyData)
-	}
-	c.noteToken(first.status.Token)
-	c.Config.Wrap((&credentialCache{plugin: source, current: first}).wrap)
-	return nil
+	return c.useRenewable(source.run)
 }
 
 // pluginRequest is the value of KUBERNETES_EXEC_INFO. Every version of the protocol has the same fields.
@@ -125,16 +102,16 @@ func (p *plugin) run(ctx context.Context) (*credential, error) {
 	default:
 		problem = fmt.Sprintf("failed (%v)", withoutPath(err))
 	}
-	if said := p.lastWords(stderr.String()); said != "" {
+	if said := lastWords(stderr.String(), p.secrets); said != "" {
 		problem += ": " + said
 	}
 	return nil, fmt.Errorf("the credential plugin %s %s", p.config.Command, problem)
 }
 
-// lastWords is the end of what the plugin printed, on one line, without the secrets that we know.
-func (p *plugin) lastWords(text string) string {
+// lastWords is the end of what another program said, on one line, without the secrets that we know.
+func lastWords(text string, secrets []string) string {
 	const limit = 1000
-	for _, secret := range p.secrets {
+	for _, secret := range secrets {
 		text = strings.ReplaceAll(text, secret, "********")
 	}
 	text = strings.Join(strings.Fields(text), " ")
