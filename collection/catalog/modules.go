@@ -4,6 +4,7 @@ package catalog
 
 import (
 	"virtgo.kubevirt/internal/ansible"
+	kubevirtpvc "virtgo.kubevirt/modules/kubevirt_pvc"
 	kubevirtvminfo "virtgo.kubevirt/modules/kubevirt_vm_info"
 	vmiinfo "virtgo.kubevirt/modules/vmi_info"
 )
@@ -11,6 +12,7 @@ import (
 // Modules returns every module of the collection, sorted by name.
 func Modules() []ansible.Module {
 	return []ansible.Module{
+		kubevirtpvc.Module(),
 		kubevirtvminfo.Module(),
 		vmiinfo.Module(),
 	}

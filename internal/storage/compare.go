@@ -1,0 +1,171 @@
+package storage
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"virtgo.kubevirt/internal/object"
+)
+
+// The label that CDI keeps putting on the claims that it fills.
+const cdiLabel, cdiLabelValue = "app", "containerized-data-importer"
+
+// difference is a field that cannot change, and whose stored value is not the wanted one.
+type difference struct {
+	option         string
+	stored, wanted any
+}
+
+func (d difference) String() string {
+	if d.stored == nil {
+		return fmt.Sprintf("%s is not set, but the task wants %s", d.option, show(d.wanted))
+	}
+	return fmt.Sprintf("%s is %s, but the task wants %s", d.option, show(d.stored), show(d.wanted))
+}
+
+func show(value any) string {
+	if text, isText := value.(string); isText && text != "" {
+		return text
+	}
+	encoded, _ := json.Marshal(value)
+	return string(encoded)
+}
+
+// refusal returns why an existing volume cannot become the requested one, or nil.
+func (r Request) refusal(v Volume) error {
+	const remedy = "; nothing is re-created implicitly: use another name, or remove the volume and its data with state: absent first"
+	if r.Source != nil && v.storedSource() == nil && !r.adopts() {
+		return fmt.Errorf("%s already exists and does not record cdi_source.%s as its source, so it may hold other data and is not imported over"+
+			"; drop cdi_source to manage it as it is, or use another name, or remove it with state: absent first", v.Title(), r.Source.Kind)
+	}
+	var faults []string
+	for _, d := range slices.Concat(r.sourceDifferences(v), r.specDifferences(v)) {
+		faults = append(faults, d.String())
+	}
+	if faults != nil {
+		return fmt.Errorf("%s differs in what cannot be changed: %s%s", v.Title(), strings.Join(faults, "; "), remedy)
+	}
+	for _, key := range []string{annImportSource, annEndpoint, annUploadTarget, annCloneRequest} {
+		wanted := r.Claim.Get("metadata", "annotations", key)
+		if wanted != nil && wanted != v.Claim.Get("metadata", "annotations", key) {
+			return fmt.Errorf("the annotation %s would let CDI write over the data of %s%s", key, v.Title(), remedy)
+		}
+	}
+	if size := r.size(); v.mustGrow(size) && !v.Bound() {
+		return fmt.Errorf("cannot expand %s from %s to %s: only a bound claim can grow, and this one is not bound yet", v.Title(), v.describeSize(), &size)
+	}
+	return nil
+}
+
+// sourceDifferences compares the given keys only: as everywhere, an omitted one stays as it is.
+func (r Request) sourceDifferences(v Volume) []difference {
+	wanted, stored := r.Source, v.storedSource()
+	if wanted == nil || stored == nil {
+		return nil
+	}
+	if wanted.Kind != stored.Kind {
+		return []difference{{"cdi_source", stored.Kind, wanted.Kind}}
+	}
+	var differences []difference
+	for _, key := range slices.Sorted(maps.Keys(wanted.Fields)) {
+		if !same(stored.Fields[key], wanted.Fields[key]) {
+			differences = append(differences, difference{"cdi_source." + wanted.Kind + "." + key, stored.Fields[key], wanted.Fields[key]})
+		}
+	}
+	if wanted.ContentType != "" && wanted.ContentType != stored.ContentType {
+		differences = append(differences, difference{"content_type", stored.ContentType, wanted.ContentType})
+	}
+	return differences
+}
+
+func (r Request) specDifferences(v Volume) []difference {
+	stored := v.Claim.Map("spec")
+	if v.Claim == nil {
+		stored = v.claimTemplate()
+	}
+	options := map[string]string{
+		"accessModes": "access_modes", "storageClassName": "storage_class_name", "volumeMode": "volume_mode",
+		"volumeName": "volume_name", "selector": "selector",
+	}
+	var differences []difference
+	wanted := r.Claim.Map("spec")
+	for _, key := range slices.Sorted(maps.Keys(wanted)) {
+		option, isOption := options[key]
+		switch {
+		case wanted[key] == nil || same(stored[key], wanted[key]):
+		case key == "accessModes" && sameSet(stored.Strings(key), wanted.Strings(key)):
+		case v.Claim != nil && stored[key] == nil && (key == "storageClassName" || key == "volumeName"):
+			// Kubernetes lets these be set once.
+		case isOption:
+			differences = append(differences, difference{fmt.Sprintf("%s (spec.%s)", option, key), stored[key], wanted[key]})
+		case key == "dataSource" || key == "dataSourceRef":
+			differences = append(differences, difference{"spec." + key, stored[key], wanted[key]})
+		}
+	}
+	return differences
+}
+
+// same lets a missing value stand for an empty one, which is how the cluster stores those.
+func same(stored, wanted any) bool {
+	if stored == nil {
+		return slices.Contains([]string{`""`, "false", "[]", "{}"}, show(wanted))
+	}
+	return object.Equal(stored, wanted)
+}
+
+func sameSet(a, b []string) bool {
+	return slices.Equal(slices.Compact(slices.Sorted(slices.Values(a))), slices.Compact(slices.Sorted(slices.Values(b))))
+}
+
+// updatedClaim returns the stored claim with everything changed that may change.
+func (r Request) updatedClaim(v Volume) object.Object {
+	changes := r.metadata()
+	if r.contestsLabel(v) {
+		changes.Remove("metadata", "labels", cdiLabel)
+	}
+	for key, value := range r.Claim.Map("spec") {
+		if key != "resources" && key != "accessModes" && value != nil && !same(v.Claim.Get("spec", key), value) {
+			changes.Set(value, "spec", key)
+		}
+	}
+	if size := r.size(); v.mustGrow(size) {
+		changes.Set(size.String(), "spec", "resources", "requests", "storage")
+	}
+	// On the DataVolume this annotation counts only until the claim is made.
+	if r.BindImmediately && v.hasSource() && v.unclaimed() {
+		changes.Set("true", "metadata", "annotations", annBindNow)
+	}
+	return object.Merge(v.Claim, changes)
+}
+
+// updatedDataVolume returns the stored DataVolume with its metadata changed: CDI refuses any change of the spec.
+func (r Request) updatedDataVolume(v Volume) object.Object {
+	changes := r.metadata()
+	if r.BindImmediately && v.Claim == nil && !annotated(v.DataVolume, annBindNow) {
+		changes.Set("true", "metadata", "annotations", annBindNow)
+	}
+	return object.Merge(v.DataVolume, changes)
+}
+
+func (r Request) contestsLabel(v Volume) bool {
+	wanted := r.Claim.Label(cdiLabel)
+	return wanted != "" && wanted != cdiLabelValue && v.Claim.Label(cdiLabel) == cdiLabelValue
+}
+
+// cautions returns the parts of the request that are not carried out.
+func (r Request) cautions(v Volume) []string {
+	var cautions []string
+	if size := r.size(); v.oversized(size) {
+		cautions = append(cautions, fmt.Sprintf("%s stays at %s: size %s is smaller, and a claim cannot shrink", v.Title(), v.describeSize(), &size))
+	}
+	if r.contestsLabel(v) {
+		cautions = append(cautions, fmt.Sprintf("%s keeps the label %s=%s, which CDI sets on the claims that it fills", v.Claim.Title(), cdiLabel, cdiLabelValue))
+	}
+	if r.BindImmediately && !v.hasSource() && !v.Bound() {
+		cautions = append(cautions, "bind_immediately has no effect without cdi_source; cdi_source: {blank: true} gives an empty disk that is bound at once")
+	}
+	return cautions
+}
