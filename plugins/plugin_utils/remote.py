@@ -11,7 +11,7 @@ from . import executable, process
 from .internals import Task
 
 _SCRIPTS = Path(__file__).with_name("shell")
-# Sets an answer of cache.sh apart from what login scripts and `become` print.
+# Sets an answer of our shell scripts apart from what login scripts and `become` print.
 _ANSWER = "virtgo-answer:"
 
 
@@ -33,26 +33,26 @@ def _provide(task: Task) -> str:
         )
     if task.is_local:
         path = executable.find()
-        if _ask(task, "runnable", path):
+        if _ask(task, f'[ -x "$1" ]; echo {_ANSWER}$?', path) == "0":
             return path
     else:
-        path = executable.find(executable.platform_of(*_ask(task, "platform").split(" ", 1)))
+        system, _, machine = _ask(task, f'name=$(uname -sm) && echo "{_ANSWER}$name"').partition(" ")
+        path = executable.find(executable.platform_of(system, machine))
 
+    lines = (line.strip() for line in (_SCRIPTS / "cache.sh").read_text().splitlines())
+    cache = " ".join(line for line in lines if line and not line.startswith("#"))
     digest = hashlib.sha256(Path(path).read_bytes()).hexdigest()
-    cached = _ask(task, "find", digest)
+    cached = _ask(task, cache, "find", digest)
     if cached:
         return cached
     try:
-        return _ask(task, "store", digest, task.upload(path))
+        return _ask(task, cache, "store", digest, task.upload(path))
     finally:
         task.discard_uploads()
 
 
-def _ask(task: Task, *words: str) -> str:
-    # One line without comments keeps the command short at -vvv.
-    lines = (line.strip() for line in (_SCRIPTS / "cache.sh").read_text().splitlines())
-    script = " ".join(line for line in lines if line and not line.startswith("#"))
-    status, stdout, stderr = task.shell(shlex.join(["/bin/sh", "-c", script, "cache.sh", *words]))
+def _ask(task: Task, script: str, *words: str) -> str:
+    status, stdout, stderr = task.shell(shlex.join(["/bin/sh", "-c", script, "sh", *words]))
     for line in stdout.splitlines():
         if _ANSWER in line:
             return line.partition(_ANSWER)[2]
