@@ -340,3 +340,26 @@ func TestCredentialsRefreshedByOpenIDConnect(t *testing.T) {
 	r.list(t, credentialsCase{}, harness.Kubeconfig(kubeconfig("stale-refresh-token"))).
 		Failed("OpenID Connect", "invalid_grant", "context test").Hides("stale-refresh-token")
 }
+
+func TestCredentialsInAPlaybook(t *testing.T) {
+	t.Parallel()
+	r := newCredentialsRig(t)
+	r.Playbook(`
+		- hosts: localhost
+		  gather_facts: false
+		  module_defaults:
+		    group/virtgo.kubevirt.kubevirt:
+		      kubeconfig: "{{ lookup('file', path) | from_yaml }}"
+		  tasks:
+		    - virtgo.kubevirt.vmi_info:
+		        namespace: $NS
+		      register: found
+		      failed_when: found.resources | length != 1
+		    - virtgo.kubevirt.vmi_info:
+		        namespace: $NS
+		      environment:
+		        K8S_AUTH_CONTEXT: other`,
+		harness.NoCredentials, harness.Flags("-vvvv"),
+		harness.Vars(harness.Args{"path": r.WriteKubeconfig(r.twoContexts(r.reader, r.stranger))}),
+	).Failed("ok=1", r.stranger.Name, "context other").Hides(r.reader.Token, r.stranger.Token)
+}
