@@ -3,8 +3,12 @@ package crds
 
 import (
 	"context"
+	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -14,10 +18,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
-// Load reads the CRDs in the given folders.
+//go:generate go run ./generate
+
+//go:embed generated/*.json
+var generated embed.FS
+
+// operatorCRD defines the KubeVirt resource. It comes with the operator, so a set of CRDs may lack it.
+const operatorCRD = "kubevirts.kubevirt.io"
+
+// Load reads the CRDs in the given folders. With no folder, it returns those generated from the Go types.
 func Load(dirs []string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	if len(dirs) == 0 {
-		return nil, errors.New("set SANDBOX_CRDS to the folders that hold the CRDs of KubeVirt and CDI")
+		return loadGenerated("*")
 	}
 	options := envtest.CRDInstallOptions{Paths: dirs, ErrorIfPathMissing: true}
 	if err := envtest.ReadCRDFiles(&options); err != nil {
@@ -33,23 +45,32 @@ func Load(dirs []string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
 			}
 		}
 	}
-	return append(options.CRDs, operatorCRD()), nil
+	if slices.ContainsFunc(options.CRDs, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Name == operatorCRD }) {
+		return options.CRDs, nil
+	}
+	missing, err := loadGenerated(operatorCRD)
+	return append(options.CRDs, missing...), err
 }
 
-// operatorCRD defines the KubeVirt resource, which comes with the operator and not with its CRDs.
-func operatorCRD() *apiextensionsv1.CustomResourceDefinition {
-	open := true
-	return &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: "kubevirts.kubevirt.io"},
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: "kubevirt.io", Scope: apiextensionsv1.NamespaceScoped,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "KubeVirt", Plural: "kubevirts"},
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-				Name: "v1", Served: true, Storage: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: &open}},
-			}},
-		},
+func loadGenerated(pattern string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	files, err := fs.Glob(generated, "generated/"+pattern+".json")
+	if err != nil {
+		return nil, err
 	}
+	var crds []*apiextensionsv1.CustomResourceDefinition
+	for _, file := range files {
+		crd := &apiextensionsv1.CustomResourceDefinition{}
+		text, err := generated.ReadFile(file)
+		if err := errors.Join(err, json.Unmarshal(text, crd)); err != nil {
+			return nil, fmt.Errorf("reading %s: %w", file, err)
+		}
+		// The file has the schema once, for all versions.
+		for i := range crd.Spec.Versions {
+			crd.Spec.Versions[i].Schema = crd.Spec.Versions[0].Schema
+		}
+		crds = append(crds, crd)
+	}
+	return crds, nil
 }
 
 // Install creates the CRDs and waits until they are served.
