@@ -104,7 +104,8 @@ lint-ansible: install tools-ansible-lint
 
 lint-scripts: tools-lint
 	PATH="$(TOOLS)/lint/bin:$$PATH" actionlint
-	"$(TOOLS)/lint/bin/shellcheck" -x .ci/run $(filter-out %.txt %.cfg,$(wildcard tools/*)) plugins/plugin_utils/shell/*
+	"$(TOOLS)/lint/bin/shellcheck" -x .ci/run $(filter-out %.txt %.cfg,$(wildcard tools/*)) plugins/plugin_utils/shell/* \
+	  $(wildcard tests/e2e/*/testdata/*.sh)
 
 unit: have-go tools-sandbox ## Run the Go tests that need no running sandbox (RUN=pattern)
 	$(GO_TEST) -run '$(value RUN)' $(filter-out $(E2E_PACKAGES),$(shell go list -e ./...))

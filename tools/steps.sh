@@ -19,7 +19,7 @@ clean_up() {
   trap '' INT TERM HUP
   for job in $(jobs -p); do kill -- "-$job" 2>/dev/null || true; done
   wait
-  echo "==> Stopping the sandbox"
+  if [ -e "$SANDBOX/pid" ]; then echo "==> Stopping the sandbox"; fi
   make -s sandbox-down || status=1
   exit "$status"
 }
