@@ -74,7 +74,8 @@ func (s *simulator) reconcileDataVolume(ctx context.Context, request reconcile.R
 		claim, err = readClaim(ctx, s.live, request.Namespace, request.Name)
 	}
 	if apierrors.IsNotFound(err) {
-		return s.createClaim(ctx, volume)
+		result, err := s.createClaim(ctx, volume)
+		return result, client.IgnoreNotFound(err)
 	}
 	if err == nil {
 		err = s.followClaim(ctx, volume, claim)
@@ -82,7 +83,7 @@ func (s *simulator) reconcileDataVolume(ctx context.Context, request reconcile.R
 	if err == nil {
 		memory.mirrored.Store(revision(claim))
 	}
-	return reconcile.Result{}, err
+	return reconcile.Result{}, client.IgnoreNotFound(err)
 }
 
 func mayAdopt(volume metav1.Object, claim *corev1.PersistentVolumeClaim) bool {

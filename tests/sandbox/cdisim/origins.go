@@ -25,10 +25,10 @@ type cloneOrigin struct {
 
 func (o cloneOrigin) String() string { return o.namespace + "/" + o.name }
 
-// missingOrigin words its absence as CDI does.
-type missingOrigin cloneOrigin
+// missingOriginError words its absence as CDI does.
+type missingOriginError cloneOrigin
 
-func (m missingOrigin) Error() string {
+func (m missingOriginError) Error() string {
 	if m.snapshot {
 		return fmt.Sprintf("The source snapshot %s doesn't exist", m.name)
 	}
@@ -80,7 +80,7 @@ func (s *simulator) inspect(ctx context.Context, origin cloneOrigin) (*corev1.Pe
 	if origin.snapshot {
 		snapshot, err := read(ctx, s.cache, snapshotKind(kindSnapshot), origin.namespace, origin.name)
 		if err != nil {
-			return nil, missingOrigin(origin)
+			return nil, missingOriginError(origin)
 		}
 		size, err := resource.ParseQuantity(text(snapshot.Object, "status", "restoreSize"))
 		if err != nil {
@@ -90,7 +90,7 @@ func (s *simulator) inspect(ctx context.Context, origin cloneOrigin) (*corev1.Pe
 	}
 	claim, err := readClaim(ctx, s.cache, origin.namespace, origin.name)
 	if err != nil {
-		return nil, missingOrigin(origin)
+		return nil, missingOriginError(origin)
 	}
 	if ownedByDataVolume(claim) {
 		volume, err := read(ctx, s.cache, cdiKind(kindDataVolume), origin.namespace, origin.name)

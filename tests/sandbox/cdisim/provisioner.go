@@ -48,7 +48,7 @@ func (s *simulator) provision(ctx context.Context, claim *corev1.PersistentVolum
 		origin := cloneOrigin{snapshot: source.Kind == kindSnapshot, namespace: claim.Namespace, name: source.Name}
 		if _, err := s.inspect(ctx, origin); err != nil {
 			s.warn(ctx, claim, "ProvisioningFailed", "failed to provision volume: "+err.Error())
-			return reconcile.Result{RequeueAfter: time.Second}, nil
+			return reconcile.Result{RequeueAfter: time.Second}, nil //nolint:nilerr // The event reports it.
 		}
 	}
 	if class.Provisioner == driverFull {
