@@ -1,6 +1,7 @@
 package cdisim
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
 	_ "embed"
@@ -55,10 +56,28 @@ func (s *simulator) startProxy(ctx context.Context) (proxyAddress, error) {
 	server := &http.Server{Handler: s.proxyHandler(), ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	go func() {
-		_ = server.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}))
+		_ = server.Serve(tls.NewListener(bufferedListener{listener}, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}))
 	}()
 	return proxyAddress{url: "https://" + listener.Addr().String(), ca: ca.Cert}, nil
 }
+
+// bufferedListener spares a system call for each TLS record, so that the proxy is not what a benchmark measures.
+type bufferedListener struct{ net.Listener }
+
+func (l bufferedListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return bufferedConn{conn, bufio.NewReaderSize(conn, 512<<10)}, nil
+}
+
+type bufferedConn struct {
+	net.Conn
+	reader *bufio.Reader
+}
+
+func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
 func served(h *host.Host, kind schema.GroupVersionKind) bool {
 	_, err := h.Live.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
