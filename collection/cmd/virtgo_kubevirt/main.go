@@ -2,6 +2,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"virtgo.kubevirt/collection/catalog"
 	"virtgo.kubevirt/internal/ansible"
+	"virtgo.kubevirt/internal/tunnel"
 )
 
 func main() {
@@ -20,6 +22,8 @@ func main() {
 	switch args := os.Args[1:]; {
 	case len(args) == 1 && (args[0] == "-h" || args[0] == "--help"):
 		printUsage(os.Stdout)
+	case len(args) > 1 && args[0] == tunnel.Command:
+		os.Exit(tunnel.Main(context.Background(), args[1:], os.Stdin, os.Stdout, os.Stderr))
 	case len(args) == 1:
 		os.Exit(ansible.Main(catalog.Modules(), os.Args[0], args[0]))
 	default:
@@ -30,10 +34,14 @@ func main() {
 
 func printUsage(out io.Writer) {
 	fmt.Fprint(out, `usage: virtgo_kubevirt ARGS_FILE
+       virtgo_kubevirt tunnel [FLAG...] NAMESPACE/NAME PORT
 
 Runs one Ansible module of virtgo.kubevirt and prints its result as JSON.
 ARGS_FILE, or - for standard input, holds the options as one JSON object.
 Its key _virtgo_module names the module; without it, this file's name does.
+
+The second form is a ProxyCommand for ssh: it joins standard input and output
+to a guest's port. The inventory plugin and kubevirt_vm write it for you.
 
 Modules:
 `)
