@@ -4,12 +4,15 @@ requires_ansible: '>=2.14.0'
 action_groups:
   kubevirt:
     - kubevirt_pvc
+    - kubevirt_vm
     - kubevirt_vm_info
     - kubevirt_vmi_info
     - vmi_info
 plugin_routing:
   modules:
     kubevirt_pvc:
+      action_plugin: virtgo.kubevirt.module
+    kubevirt_vm:
       action_plugin: virtgo.kubevirt.module
     kubevirt_vm_info:
       action_plugin: virtgo.kubevirt.module

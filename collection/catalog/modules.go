@@ -5,6 +5,7 @@ package catalog
 import (
 	"virtgo.kubevirt/internal/ansible"
 	kubevirtpvc "virtgo.kubevirt/modules/kubevirt_pvc"
+	kubevirtvm "virtgo.kubevirt/modules/kubevirt_vm"
 	kubevirtvminfo "virtgo.kubevirt/modules/kubevirt_vm_info"
 	vmiinfo "virtgo.kubevirt/modules/vmi_info"
 )
@@ -13,6 +14,7 @@ import (
 func Modules() []ansible.Module {
 	return []ansible.Module{
 		kubevirtpvc.Module(),
+		kubevirtvm.Module(),
 		kubevirtvminfo.Module(),
 		vmiinfo.Module(),
 	}

@@ -1,0 +1,26 @@
+# Optional: list on events, and get, list and watch on datavolumes.cdi.kubevirt.io, add recent warnings and the
+# importer's own error to a failed wait. Cloning a disk from another namespace needs the right to do so there.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubevirt-vm
+rules:
+  # update is only for force, delete only for state: absent. Without list and watch, a wait polls.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines]
+    verbs: [get, list, watch, create, patch, update, delete]
+  # For wait_for: ip, and for ip_address and node in the result. Without this rule the VirtualMachine's status decides.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstances]
+    verbs: [get, list, watch]
+  # Only for the power states, restart_if_required, and starting a described machine under Manual or RerunOnFailure.
+  # running and run_strategy need none of these.
+  - apiGroups: [subresources.kubevirt.io]
+    resources:
+      - virtualmachines/start
+      - virtualmachines/stop
+      - virtualmachines/restart
+      - virtualmachineinstances/pause
+      - virtualmachineinstances/unpause
+      - virtualmachineinstances/softreboot
+    verbs: [update]

@@ -1,0 +1,63 @@
+package vm
+
+import (
+	"slices"
+	"strings"
+
+	"virtgo.kubevirt/internal/object"
+)
+
+// pciTopology fixes the guest's device addresses. KubeVirt adds it, and copies it back from a running instance.
+const pciTopology = "kubevirt.io/pci-topology-version"
+
+// keepIdentity puts back what the cluster gave a machine, and what its guest, DHCP leases and licences know it by.
+func (w Wanted) keepIdentity(vm, stored object.Object) {
+	keep := func(path ...string) {
+		if value := stored.Get(path...); value != nil && vm.Get(path...) == nil {
+			vm.Set(value, path...)
+		}
+	}
+	// Not even null removes these two: KubeVirt would write them again, and no run would ever be the last.
+	keep(inInstanceSpec("domain.firmware.uuid")...)
+	keep("spec", "template", "metadata", "annotations", pciTopology)
+	if serial := inInstanceSpec("domain.firmware.serial"); !removes(w.patch, serial...) {
+		keep(serial...)
+	}
+	// The revision is the instancetype as it was when the machine took it.
+	for _, matcher := range []string{"instancetype", "preference"} {
+		name := vm.String("spec", matcher, "name")
+		if name != "" && name == stored.String("spec", matcher, "name") && !removes(w.patch, "spec", matcher, "revisionName") {
+			keep("spec", matcher, "revisionName")
+		}
+	}
+	w.keepMACs(vm, stored)
+	keepFinalizers(vm, stored)
+}
+
+func (w Wanted) keepMACs(vm, stored object.Object) {
+	const key = "macAddress"
+	nics := interfaces.items(vm)
+	for _, nic := range nics {
+		name := interfaces.nameOf(nic)
+		assigned := interfaces.find(stored, name).String(key)
+		removed := slices.ContainsFunc(w.given(interfaces), func(given object.Object) bool {
+			return interfaces.nameOf(given) == name && removes(given, key)
+		})
+		taken := slices.ContainsFunc(nics, func(other object.Object) bool { return strings.EqualFold(other.String(key), assigned) })
+		if assigned != "" && nic.String(key) == "" && !removed && !taken {
+			nic[key] = assigned
+		}
+	}
+}
+
+func keepFinalizers(vm, stored object.Object) {
+	finalizers := stored.Strings("metadata", "finalizers")
+	for _, finalizer := range vm.Strings("metadata", "finalizers") {
+		if !slices.Contains(finalizers, finalizer) {
+			finalizers = append(finalizers, finalizer)
+		}
+	}
+	if finalizers != nil {
+		vm.Set(finalizers, "metadata", "finalizers")
+	}
+}

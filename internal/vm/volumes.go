@@ -1,0 +1,78 @@
+package vm
+
+import (
+	"fmt"
+	"slices"
+
+	"virtgo.kubevirt/internal/object"
+)
+
+// claimKeys maps each source of a persistent volume to its key for the claim's name. A DataVolume's claim has its name.
+func claimKeys() map[string]string {
+	return map[string]string{"dataVolume": "name", "persistentVolumeClaim": "claimName"}
+}
+
+// claimOf returns the name of the claim behind a volume, or "" if it is not persistent.
+func claimOf(volume object.Object) string {
+	for source, key := range claimKeys() {
+		if name := volume.String(source, key); name != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// TemplatedDisks returns the names of the DataVolumes that KubeVirt makes for a VM, and deletes with it.
+func TemplatedDisks(vm object.Object) []string { return templates.names(templates.items(vm)) }
+
+// DataVolumes returns the names of the DataVolumes that a VM needs before it can start.
+func DataVolumes(vm object.Object) []string {
+	var names []string
+	for _, volume := range volumes.items(vm) {
+		if name := volume.String("dataVolume", "name"); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// RestoredClaims returns the names of the plain claims that a restore made for a VM, which may own them.
+func RestoredClaims(vm object.Object) []string {
+	var claims []string
+	for _, volume := range volumes.items(vm) {
+		if isRestored(vm, volume) && templates.find(vm, claimOf(volume)) == nil {
+			claims = append(claims, claimOf(volume))
+		}
+	}
+	return claims
+}
+
+// KeptVolumes names every volume that stays although the task says otherwise. The list is never nil.
+func (m Merged) KeptVolumes() []string {
+	return append(append([]string{}, m.HotPlugged...), m.Restored...)
+}
+
+// Warnings returns what a user has to know about the disks of a VM that was before, and is now after.
+func (m Merged) Warnings(before, after object.Object) []string {
+	var warnings, claims []string
+	for _, name := range m.Restored {
+		warnings = append(warnings, fmt.Sprintf("%s: the volume %s stays on %s, which a snapshot restore gave it; name that disk in the task, "+
+			"or rename the volume to use another", after.Title(), name, claimOf(volumes.find(after, name))))
+	}
+	for _, volume := range volumes.items(after) {
+		claims = append(claims, claimOf(volume))
+	}
+	for _, volume := range volumes.items(before) {
+		if claim := claimOf(volume); claim != "" && !slices.Contains(claims, claim) {
+			warnings = append(warnings, fmt.Sprintf("%s no longer has the persistent disk %s (volume %s); this task does not delete its data",
+				after.Title(), claim, volumes.nameOf(volume)))
+		}
+	}
+	for _, template := range templates.items(after) {
+		if old := templates.find(before, template.Name()); old != nil && !object.Equal(old["spec"], template["spec"]) {
+			warnings = append(warnings, fmt.Sprintf("%s: the template of the DataVolume %s has changed, but KubeVirt leaves a disk that exists as it is",
+				after.Title(), template.Name()))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,141 @@
+package vmtask
+
+import (
+	"context"
+
+	"virtgo.kubevirt/internal/cluster"
+	"virtgo.kubevirt/internal/converge"
+	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/vm"
+	"virtgo.kubevirt/internal/vmstate"
+	"virtgo.kubevirt/internal/wait"
+)
+
+// Control sees to one machine's power, under one deadline. It serves one goroutine.
+type Control struct {
+	writer  *converge.Writer
+	shared  *Mirrors
+	ref     cluster.Ref
+	waiting wait.Options
+	waiter  *wait.Waiter
+
+	// machine is the latest that is known.
+	machine   vm.Machine
+	certainty certainty
+	feeds     *feeds
+	// sent holds the requests that the current order has made, and recorded says that its change has been reported.
+	sent     map[request]bool
+	recorded bool
+}
+
+// certainty says how much of a Control's machine was just read from the server.
+type certainty int
+
+const (
+	hearsay certainty = iota
+	vmRead
+	bothRead
+)
+
+// Control starts the deadline for one machine. It sends no request; Close it afterwards.
+func (r Runner) Control(ref cluster.Ref, waiting wait.Options) *Control {
+	return &Control{writer: r.Writer, shared: r.Shared, ref: ref, waiting: waiting, waiter: wait.Start(waiting, r.Progress)}
+}
+
+// Close ends the Control's watches.
+func (c *Control) Close() {
+	if c.feeds != nil {
+		c.feeds.stop()
+	}
+}
+
+// Machine returns the VM and its instance as they were last seen.
+func (c *Control) Machine() vm.Machine { return c.machine }
+
+// Waiter returns the deadline, for other waits of the same task.
+func (c *Control) Waiter() *wait.Waiter { return c.waiter }
+
+// Power sends what the goal takes, under any run strategy, and returns once KubeVirt will get there by itself.
+// In check mode it only reports the change.
+func (c *Control) Power(ctx context.Context, goal vm.Goal) error {
+	return c.driveAfresh(ctx, order{Goal: goal})
+}
+
+// Reach is Power, and then waits until the machine has arrived. target matters to a started one.
+func (c *Control) Reach(ctx context.Context, goal vm.Goal, target vmstate.Target) error {
+	return c.driveAfresh(ctx, order{Goal: goal, target: &target})
+}
+
+// Await waits for a goal without sending anything, and fails if the machine would need a request to get there.
+func (c *Control) Await(ctx context.Context, goal vm.Goal, target vmstate.Target) error {
+	return c.driveAfresh(ctx, order{Goal: goal, target: &target, passive: true})
+}
+
+func (c *Control) driveAfresh(ctx context.Context, order order) error {
+	if err := c.Read(ctx); err != nil {
+		return err
+	}
+	c.recorded = false
+	return c.drive(ctx, order)
+}
+
+// Read fetches the VM and its instance from the server.
+func (c *Control) Read(ctx context.Context) error {
+	c.certainty = hearsay
+	return c.confirm(ctx)
+}
+
+// confirm fetches whatever part of the machine was not just read. The VM comes first: a start
+// request leaves its queue only once the instance exists, so in this order one of the two shows.
+func (c *Control) confirm(ctx context.Context) error {
+	if c.certainty == hearsay {
+		stored, err := c.writer.Client.Get(ctx, c.ref)
+		if err != nil {
+			return err
+		}
+		c.machine, c.certainty = vm.FromStatus(stored), vmRead
+	}
+	if c.certainty == vmRead {
+		vmi, err := c.writer.Client.Get(ctx, c.instanceRef())
+		switch {
+		case err == nil:
+			c.machine.VMI = vmi
+		// kubevirt.core needs no rights on instances, so a Role made for it has none.
+		case !cluster.IsForbidden(err):
+			return err
+		}
+		c.certainty = bothRead
+	}
+	return nil
+}
+
+// assume takes over the VM that a write has left, without reading its instance.
+func (c *Control) assume(outcome converge.Outcome) {
+	c.machine, c.certainty = vm.FromStatus(outcome.Object), vmRead
+	switch {
+	case outcome.Method == converge.Created:
+		c.certainty = bothRead
+	// Reading again would lose the write that check mode only predicts.
+	case c.shared != nil && !outcome.Changed:
+		c.certainty = hearsay
+	}
+}
+
+// known returns the VM from the shared mirror, in the form of converge.Goal.Known.
+func (c *Control) known() *object.Object {
+	if c.shared == nil {
+		return nil
+	}
+	return new(c.shared.VMs.Get(c.ref.Namespace, c.ref.Name))
+}
+
+func (c *Control) stored(ctx context.Context) (object.Object, error) {
+	if known := c.known(); known != nil {
+		return *known, nil
+	}
+	return c.writer.Client.Get(ctx, c.ref)
+}
+
+func (c *Control) instanceRef() cluster.Ref {
+	return cluster.VirtualMachineInstances.Named(c.ref.Namespace, c.ref.Name)
+}

@@ -1,0 +1,153 @@
+package vmtask
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"virtgo.kubevirt/internal/cluster"
+	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/storage"
+	"virtgo.kubevirt/internal/vm"
+	"virtgo.kubevirt/internal/vmstate"
+	"virtgo.kubevirt/internal/wait"
+)
+
+// feeds are the mirrored objects of one machine.
+type feeds struct {
+	vm, vmi wait.Item
+	disks   []wait.Item
+	stop    func()
+	// caughtUp is set once the mirror is known to have got as far as the VM's creation.
+	caughtUp bool
+}
+
+// follow sets up the feeds, unless an earlier wait has.
+func (c *Control) follow(ctx context.Context, order order) error {
+	if c.feeds == nil {
+		var disks []string
+		if order.State != vm.Stopped {
+			disks = vm.DataVolumes(c.machine.VM)
+		}
+		if c.shared != nil {
+			c.feeds = c.sharedFeeds(disks)
+		} else if err := c.openFeeds(ctx, disks); err != nil {
+			return err
+		}
+	}
+	needsInstance := order.State == vm.Started && order.target != nil && order.target.WaitFor == vmstate.IP
+	if err := c.feeds.vmi.Unavailable(); needsInstance && err != nil && !cluster.AsError(err).Passing() {
+		return fmt.Errorf("wait_for: ip needs the instance: %w", err)
+	}
+	return nil
+}
+
+func (c *Control) sharedFeeds(disks []string) *feeds {
+	namespace, name := c.ref.Namespace, c.ref.Name
+	shared := &feeds{vm: c.shared.VMs.Item(namespace, name), vmi: c.shared.Instances.Item(namespace, name), stop: func() {}}
+	for _, disk := range disks {
+		if c.shared.DataVolumes != nil {
+			shared.disks = append(shared.disks, c.shared.DataVolumes.Item(namespace, disk))
+		}
+	}
+	return shared
+}
+
+func (c *Control) openFeeds(ctx context.Context, disks []string) error {
+	namespace, name := c.ref.Namespace, c.ref.Name
+	sources := []wait.Source{{Query: c.ref.Query()}, {Query: c.instanceRef().Query(), Optional: true}}
+	for _, disk := range disks {
+		sources = append(sources, wait.Source{Query: cluster.DataVolumes.Named(namespace, disk).Query(), Optional: true})
+	}
+	ctx, stop := context.WithCancel(ctx)
+	mirrors, err := wait.Follow(ctx, c.writer.Client, c.waiting.PollInterval(), sources...)
+	if err != nil {
+		stop()
+		return err
+	}
+	c.feeds = &feeds{vm: mirrors[0].Item(namespace, name), vmi: mirrors[1].Item(namespace, name), stop: stop, caughtUp: true}
+	for i, disk := range disks {
+		c.feeds.disks = append(c.feeds.disks, mirrors[2+i].Item(namespace, disk))
+	}
+	return nil
+}
+
+func (f *feeds) all() []wait.Feed {
+	all := []wait.Feed{f.vm, f.vmi}
+	for _, disk := range f.disks {
+		all = append(all, disk)
+	}
+	return all
+}
+
+// latest returns the machine as the mirrors show it, but nothing older than what is known: they can lag behind our own requests.
+func (f *feeds) latest(known vm.Machine) vm.Machine {
+	current := f.vm.Get()
+	if f.caughtUp = f.caughtUp || current.UID() == known.VM.UID(); !f.caughtUp && current == nil {
+		current = known.VM
+	}
+	current = later(current, known.VM)
+	if f.vmi.Unavailable() != nil {
+		return vm.FromStatus(current)
+	}
+	return vm.Machine{VM: current, VMI: later(f.vmi.Get(), known.VMI)}
+}
+
+func later(mirrored, known object.Object) object.Object {
+	if order, err := resourceversion.CompareResourceVersion(mirrored.ResourceVersion(), known.ResourceVersion()); err == nil && order < 0 {
+		return known
+	}
+	return mirrored
+}
+
+// withDisks gives the word to a DataVolume that keeps the guest from starting: the VM shows neither its progress nor its error.
+func (c *Control) withDisks(verdict wait.Verdict) wait.Verdict {
+	if verdict.State == wait.Done || vmstate.Running(c.machine.VMI) {
+		return verdict
+	}
+	var milestones string
+	for _, item := range c.feeds.disks {
+		disk := item.Get()
+		if disk == nil {
+			continue
+		}
+		standing := storage.DataVolumeVerdict(disk)
+		if standing.State == wait.Done {
+			continue
+		}
+		verdict.Summary += fmt.Sprintf("; DataVolume %s: %s", disk.Name(), standing.Summary)
+		milestones += disk.Name() + standing.Milestone
+		// A fault is only stuck, even one that CDI gives up on: the VM makes a deleted DataVolume again.
+		if standing.State != wait.Pending {
+			verdict.State = wait.Stuck
+		}
+	}
+	return verdict.At(verdict.Milestone + milestones)
+}
+
+func (c *Control) evidence(ctx context.Context) []string {
+	about := []object.Object{c.machine.VM}
+	if !c.machine.Estimated() {
+		about = append(about, c.machine.VMI)
+	}
+	for _, disk := range c.feeds.disks {
+		about = append(about, disk.Get())
+	}
+	return wait.RecentWarnings(ctx, c.writer.Client, about...)
+}
+
+// awaitGone waits for the deletion of a VM, which KubeVirt holds back until its instance has gone.
+func (c *Control) awaitGone(ctx context.Context, dying object.Object) error {
+	if c.shared == nil {
+		return c.waiter.UntilGone(ctx, c.writer.Client, c.ref, dying.UID())
+	}
+	item := c.shared.VMs.Item(c.ref.Namespace, c.ref.Name)
+	_, err := c.waiter.Until(ctx, wait.Goal{
+		Subject: c.ref.String(),
+		Aim:     "be deleted",
+		Feeds:   []wait.Feed{item},
+		Judge:   func() wait.Verdict { return wait.Gone(dying.UID(), item.Get()) },
+	})
+	return err
+}
