@@ -35,10 +35,14 @@ func (g Goal) Judge(m Machine, target vmstate.Target) wait.Verdict {
 }
 
 func judgeStopped(m Machine) wait.Verdict {
-	if m.live() {
+	switch {
+	case m.live():
 		return wait.Verdictf(wait.Pending, "the instance is still shutting down; a guest that ignores the request is cut off after its grace period")
+	case m.VMI.Deleting() || m.stopQueued():
+		return wait.Verdictf(wait.Pending, "the guest is down, but KubeVirt is still removing its instance")
+	default:
+		return vmstate.MachineStopped(m.VM)
 	}
-	return vmstate.MachineStopped(m.VM)
 }
 
 func (g Goal) judgePaused(m Machine) wait.Verdict {
