@@ -27,7 +27,7 @@ func (c *cluster) schedule(ctx context.Context, pod *corev1.Pod) (time.Duration,
 	if err := c.Client.List(ctx, &all); err != nil {
 		return 0, err
 	}
-	unbound, obstacle, err := c.lateClaims(ctx, pod)
+	claims, obstacle, err := c.usableClaims(ctx, pod)
 	if err != nil {
 		return 0, err
 	}
@@ -39,6 +39,12 @@ func (c *cluster) schedule(ctx context.Context, pod *corev1.Pod) (time.Duration,
 		return retryPlacement, c.refuse(ctx, pod, fmt.Sprintf("0/%d nodes are available: %s", len(all.Items), obstacle))
 	}
 	target := fitting[int(c.placed.Add(1))%len(fitting)]
+	for _, claim := range claims {
+		if selected := claim.Annotations[SelectedNode]; slices.Contains(fitting, selected) {
+			target = selected
+		}
+	}
+	unbound := slices.DeleteFunc(claims, func(claim *corev1.PersistentVolumeClaim) bool { return claim.Status.Phase == corev1.ClaimBound })
 	if len(unbound) == 0 {
 		binding := &corev1.Binding{
 			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
@@ -68,8 +74,8 @@ func (c *cluster) refuse(ctx context.Context, pod *corev1.Pod, message string) e
 	return c.Client.Status().Update(ctx, pod)
 }
 
-// lateClaims returns the pod's claims that wait for a consumer, or else why a claim rules out every node.
-func (c *cluster) lateClaims(ctx context.Context, pod *corev1.Pod) (late []*corev1.PersistentVolumeClaim, obstacle string, err error) {
+// usableClaims returns the pod's claims if each is bound or waits for a consumer, or else why one rules out every node.
+func (c *cluster) usableClaims(ctx context.Context, pod *corev1.Pod) (claims []*corev1.PersistentVolumeClaim, obstacle string, err error) {
 	for _, volume := range pod.Spec.Volumes {
 		if volume.PersistentVolumeClaim == nil {
 			continue
@@ -83,6 +89,7 @@ func (c *cluster) lateClaims(ctx context.Context, pod *corev1.Pod) (late []*core
 		if claim.DeletionTimestamp != nil {
 			return nil, fmt.Sprintf("persistentvolumeclaim %q is being deleted. not found", name), nil
 		}
+		claims = append(claims, claim)
 		if claim.Status.Phase == corev1.ClaimBound {
 			continue
 		}
@@ -93,9 +100,8 @@ func (c *cluster) lateClaims(ctx context.Context, pod *corev1.Pod) (late []*core
 		if ptr.Deref(class.VolumeBindingMode, "") != storagev1.VolumeBindingWaitForFirstConsumer {
 			return nil, "pod has unbound immediate PersistentVolumeClaims. not found", nil
 		}
-		late = append(late, claim)
 	}
-	return late, "", nil
+	return claims, "", nil
 }
 
 // fittingNodes returns the nodes that the pod may run on, and the scheduler's account of the others.

@@ -40,7 +40,7 @@ func (p Process) Kill() error {
 		if err := syscall.Kill(pid, syscall.SIGKILL); err != nil && !errors.Is(err, syscall.ESRCH) {
 			return fmt.Errorf("ending process %d: %w", pid, err)
 		}
-		for deadline := time.Now().Add(time.Minute); running; _, running = p.PID() {
+		for deadline := time.Now().Add(time.Minute); !ended(pid); {
 			if time.Now().After(deadline) {
 				return fmt.Errorf("process %d did not end", pid)
 			}
@@ -51,6 +51,15 @@ func (p Process) Kill() error {
 		return err
 	}
 	return nil
+}
+
+// ended reports whether a killed process has let go of its ports. It loses its command line before that.
+func ended(pid int) bool {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err == nil {
+		return strings.Contains(string(status), "State:\tZ") && strings.Contains(string(status), "Threads:\t1\n")
+	}
+	return syscall.Kill(pid, 0) != nil
 }
 
 // commandLine is empty for a process that has ended, even one not yet reaped.

@@ -95,24 +95,24 @@ func Put[Options any](s *Server, resource, action string, run func(context.Conte
 	})
 }
 
-// Refusal is an answer of KubeVirt's own. Any other error of an action is sent as a 500.
-type Refusal struct{ *apierrors.StatusError }
+// RefusalError is an answer of KubeVirt's own. Any other error of an action is sent as a 500.
+type RefusalError struct{ *apierrors.StatusError }
 
 // Conflict is the 409 of an action on a resource, which KubeVirt names in the singular.
 func Conflict(resource, name, format string, args ...any) error {
-	return Refusal{apierrors.NewConflict(v1.Resource(strings.TrimSuffix(resource, "s")), name, fmt.Errorf(format, args...))}
+	return RefusalError{apierrors.NewConflict(v1.Resource(strings.TrimSuffix(resource, "s")), name, fmt.Errorf(format, args...))}
 }
 
 // BadRequest is the 400 of an action.
 func BadRequest(format string, args ...any) error {
-	return Refusal{apierrors.NewBadRequest(fmt.Sprintf(format, args...))}
+	return RefusalError{apierrors.NewBadRequest(fmt.Sprintf(format, args...))}
 }
 
 // VM returns the VM, or KubeVirt's 404.
 func (s *Server) VM(ctx context.Context, key client.ObjectKey) (*virt.VM, error) {
 	vm, err := s.Store.VM(ctx, key)
 	if vm == nil && err == nil {
-		err = Refusal{apierrors.NewNotFound(v1.Resource("virtualmachine"), key.Name)}
+		err = RefusalError{apierrors.NewNotFound(v1.Resource("virtualmachine"), key.Name)}
 	}
 	return vm, err
 }
@@ -121,18 +121,18 @@ func (s *Server) VM(ctx context.Context, key client.ObjectKey) (*virt.VM, error)
 func (s *Server) VMI(ctx context.Context, key client.ObjectKey) (*virt.VMI, error) {
 	vmi, err := s.Store.VMI(ctx, key)
 	if vmi == nil && err == nil {
-		err = Refusal{apierrors.NewNotFound(v1.Resource("virtualmachineinstance"), key.Name)}
+		err = RefusalError{apierrors.NewNotFound(v1.Resource("virtualmachineinstance"), key.Name)}
 	}
 	return vmi, err
 }
 
 func lostRace(err error) bool {
-	_, refused := errors.AsType[Refusal](err)
+	_, refused := errors.AsType[RefusalError](err)
 	return !refused && apierrors.IsConflict(err)
 }
 
 func answer(err error) *apierrors.StatusError {
-	if refusal, ok := errors.AsType[Refusal](err); ok {
+	if refusal, ok := errors.AsType[RefusalError](err); ok {
 		return refusal.StatusError
 	}
 	return apierrors.NewInternalError(err)

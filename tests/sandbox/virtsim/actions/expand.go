@@ -50,7 +50,7 @@ func readVM(r *http.Request, vmSchema *admit.Schema) (*virt.VM, error) {
 	if causes := vmSchema.Check(raw.Object); causes != nil {
 		invalid := apierrors.NewBadRequest("Object is not a valid VirtualMachine")
 		invalid.ErrStatus.Details = &metav1.StatusDetails{Causes: causes}
-		return nil, Refusal{invalid}
+		return nil, RefusalError{invalid}
 	}
 	if err := virt.Decode(raw, vm); err != nil {
 		return nil, BadRequest("Can not unmarshal Request body to struct, error: %v", err)

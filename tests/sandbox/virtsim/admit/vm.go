@@ -95,9 +95,9 @@ func (w webhooks) validateVM(ctx context.Context, request admission.Request) adm
 	var causes Causes
 	// An instancetype that cannot be found is the controller's to report.
 	_, err = instancetype.Expand(ctx, w.Host, vm)
-	if conflicts, ok := errors.AsType[instancetype.Conflicts](err); ok {
+	if conflicts, ok := errors.AsType[instancetype.ConflictError](err); ok {
 		for _, path := range conflicts {
-			causes.Invalid(path, "%v", instancetype.Conflicts{path})
+			causes.Invalid(path, "%v", instancetype.ConflictError{path})
 		}
 		return causes.Response()
 	}

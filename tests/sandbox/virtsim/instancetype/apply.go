@@ -14,10 +14,10 @@ import (
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
 
-// Conflicts are the paths of a VM's fields that its instancetype also sets.
-type Conflicts []string
+// ConflictError lists the paths of a VM's fields that its instancetype also sets.
+type ConflictError []string
 
-func (c Conflicts) Error() string {
+func (c ConflictError) Error() string {
 	return fmt.Sprintf("VM field(s) %s conflicts with selected instance type", strings.Join(c, ", "))
 }
 
@@ -45,8 +45,8 @@ func Expand(ctx context.Context, h *host.Host, vm *virt.VM) (*v1.VirtualMachineI
 	return spec, preferenceErr
 }
 
-func findConflicts(spec *v1.VirtualMachineInstanceSpec, instancetype *v1beta1.VirtualMachineInstancetypeSpec) Conflicts {
-	var conflicts Conflicts
+func findConflicts(spec *v1.VirtualMachineInstanceSpec, instancetype *v1beta1.VirtualMachineInstancetypeSpec) ConflictError {
+	var conflicts ConflictError
 	check := func(path string, clash bool) bool {
 		if clash {
 			conflicts = append(conflicts, "spec.template.spec."+path)

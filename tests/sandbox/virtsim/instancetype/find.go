@@ -108,12 +108,16 @@ func (r reference) store(ctx context.Context, h *host.Host, vm *virt.VM) (string
 	if err != nil {
 		return "", err
 	}
+	data, err := obj.MarshalJSON()
+	if err != nil {
+		return "", err
+	}
 	name := fmt.Sprintf("%s-%s-v1beta1-%s-%d", vm.Name, r.name, obj.GetUID(), obj.GetGeneration())
 	return name, client.IgnoreAlreadyExists(h.Live.Create(ctx, &appsv1.ControllerRevision{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: name, Namespace: vm.Namespace,
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(vm, v1.VirtualMachineGroupVersionKind)},
 		},
-		Data: runtime.RawExtension{Object: obj},
+		Data: runtime.RawExtension{Raw: data},
 	}))
 }
