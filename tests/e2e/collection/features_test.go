@@ -1,0 +1,162 @@
+package collection_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"virtgo.kubevirt/tests/harness"
+)
+
+func TestTaskKeywords(t *testing.T) {
+	t.Parallel()
+	harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
+		h := harness.New(t)
+		h.WriteFile("beside-the-playbook.kubeconfig", read(t, h.Kubeconfig))
+
+		results, output := resultsOf(t, h, `
+			- hosts: unreachable
+			  gather_facts: false
+			  module_defaults:
+			    group/virtgo.kubevirt.kubevirt: {namespace: $NS}
+			  environment: {K8S_AUTH_KUBECONFIG: beside-the-playbook.kubeconfig}
+			  vars:
+			    spec:
+			      domain: {devices: {disks: [{name: root, disk: {}}]}, memory: {guest: 64Mi}}
+			      volumes: [{name: root, containerDisk: {image: example.com/os}}]
+			  tasks:
+			    - delegate_to: localhost
+			      block:
+			        - name: check
+			          virtgo.kubevirt.kubevirt_vm: {name: never, run_strategy: Halted, spec: "{{ spec }}"}
+			          check_mode: true
+			        - name: loop
+			          virtgo.kubevirt.kubevirt_pvc: {name: "{{ item }}", size: 1Gi, access_modes: [ReadWriteOnce]}
+			          loop: [one, two]
+			        - name: async
+			          virtgo.kubevirt.kubevirt_vm:
+			            name: web
+			            run_strategy: Always
+			            spec: "{{ spec }}"
+			            annotations: {made: 2026-01-31, owner: `+vaulted+`}
+			          async: 100
+			          poll: 1
+			        - name: until
+			          virtgo.kubevirt.vmi_info: {name: web}
+			          register: found
+			          until: found.resources | map(attribute='status.phase', default='') | list == ['Running']
+			          retries: 100
+			          delay: 1
+			        - name: no_log
+			          virtgo.kubevirt.kubevirt_vm: {name: web, annotations: {private: not-for-logs}, run_strategy: Always}
+			          no_log: true
+			        - name: start
+			          virtgo.kubevirt.vmi_info: {name: web, wait: true}
+			          async: 100
+			          poll: 0
+			          register: job
+			        - name: collect
+			          ansible.builtin.async_status: {jid: "{{ job.ansible_job_id }}"}
+			          register: job_status
+			          until: job_status is finished
+			          retries: 100
+			          delay: 1
+			    - name: local_action
+			      local_action: virtgo.kubevirt.kubevirt_vmi_info name=web
+		`, version, vaultPassword(h), harness.NoCredentials, harness.Flags("-vvv"),
+			harness.Inventory("hosts", "unreachable ansible_connection=ssh ansible_ssh_executable=false"))
+
+		assert.True(t, results["check"].Bool("changed"))
+		assert.Nil(t, h.Find(harness.VM, "never"))
+		assert.Len(t, h.List(harness.PVC), 2)
+		assert.True(t, results["async"].Bool("changed"))
+		assert.Subset(t, map[string]any(h.Get(harness.VM, "web").Map("metadata.annotations")),
+			map[string]any{"made": "2026-01-31", "owner": "from the vault", "private": "not-for-logs"})
+		assert.True(t, results["no_log"].Has("censored"))
+		output.Hides("not-for-logs\"", "DEPRECATION")
+		for _, task := range []string{"until", "collect", "local_action"} {
+			assert.Equal(t, "Running", results[task].Text("resources[0].status.phase"), task)
+		}
+	})
+}
+
+func TestTextFromTheClusterIsNeverTemplated(t *testing.T) {
+	t.Parallel()
+	harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
+		h := harness.NewInert(t)
+		const text = "{{ 6 * 7 }} {% if true %}yes{% endif %}"
+		plantInstance(h, harness.Args{"note": text})
+
+		results, _ := resultsOf(t, h, `
+			- hosts: localhost
+			  gather_facts: false
+			  vars:
+			    notes: ["{{ found.resources[0].metadata.annotations.note }}"]
+			  tasks:
+			    - {virtgo.kubevirt.vmi_info: {namespace: $NS}, register: found}
+			    - ansible.builtin.set_fact: {kept: "{{ notes }}"}
+			    - {name: show, ansible.builtin.debug: {msg: "{{ item }}"}, loop: "{{ notes + kept }}"}
+		`, version)
+
+		assert.Equal(t, []string{text, text}, results["show"].Texts("results[*].msg"))
+	})
+}
+
+func TestProgressGoesToStandardErrorUnlessNoLog(t *testing.T) {
+	t.Parallel()
+	harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
+		h := harness.NewInert(t)
+		playbook := h.StartPlaybook(`
+			- hosts: all
+			  gather_facts: false
+			  tasks:
+			    - virtgo.kubevirt.vmi_info: {namespace: $NS, name: web, wait: true, wait_timeout: 8}
+			      no_log: "{{ inventory_hostname == 'quiet' }}"
+		`, version, harness.Flags("--connection=local"), harness.Inventory("hosts", "quiet\nloud"))
+
+		output := playbook.Wait().Failed("censored")
+
+		assert.Regexp(t, `(?m)^\[loud\] .*web`, output.Stderr)
+		assert.NotContains(t, output.Stderr, "[quiet]")
+		assert.NotRegexp(t, `(?m)^\[loud\] `, output.Stdout)
+	})
+}
+
+func TestALocalTaskCopiesNothing(t *testing.T) {
+	t.Parallel()
+	h := harness.NewInert(t)
+
+	output := h.Tasks(`
+		- virtgo.kubevirt.vmi_info: {namespace: $NS, no_proxy: example.com}
+		  environment: {MARK: set-by-the-task}
+	`, harness.Flags("-vvvv")).OK()
+
+	output.Shows("EXEC " + filepath.Join(harness.Collections(t), collectionFolder, "bin"))
+	output.Hides("PUT ", "/bin/sh", "set-by-the-task")
+}
+
+func TestAnExecutableThatLostItsModeStillRuns(t *testing.T) {
+	t.Parallel()
+	h := harness.NewInert(t)
+	collections := filepath.Join(h.Dir, "unzipped")
+	unzipped := copyCollection(t, collections)
+	h.Command(append([]string{"chmod", "a-x"}, glob(t, collections, collectionFolder, "bin/*/*")...)).OK()
+
+	h.Tasks(`- virtgo.kubevirt.vmi_info: {namespace: $NS}`, unzipped).OK()
+
+	assert.Len(t, glob(t, h.Dir, ".cache/virtgo.kubevirt/*"), 1)
+}
+
+func TestAnExecutableThatGivesNoResultFailsTheTask(t *testing.T) {
+	t.Parallel()
+	h := harness.NewInert(t)
+	collections := filepath.Join(h.Dir, "damaged")
+	damaged := copyCollection(t, collections)
+	program, err := filepath.Rel(h.Dir, glob(t, collections, collectionFolder, "bin/*/*")[0])
+	assert.NoError(t, err)
+	h.WriteFile(program, "#!/bin/sh\necho out of memory >&2\nkill -KILL $$\n")
+
+	h.Tasks(`- virtgo.kubevirt.vmi_info: {namespace: $NS}`, damaged).
+		Failed("was killed by signal 9 and gave no result", "out of memory")
+}
