@@ -1,0 +1,5 @@
+package main
+
+import "virtgo.kubevirt/tests/sandbox/poolsim"
+
+func init() { parts = append(parts, poolsim.Install) }
