@@ -4,6 +4,8 @@ requires_ansible: '>=2.14.0'
 action_groups:
   kubevirt:
     - kubevirt_pvc
+    - kubevirt_resource
+    - kubevirt_resource_info
     - kubevirt_vm
     - kubevirt_vm_info
     - kubevirt_vmi_info
@@ -11,6 +13,10 @@ action_groups:
 plugin_routing:
   modules:
     kubevirt_pvc:
+      action_plugin: virtgo.kubevirt.module
+    kubevirt_resource:
+      action_plugin: virtgo.kubevirt.module
+    kubevirt_resource_info:
       action_plugin: virtgo.kubevirt.module
     kubevirt_vm:
       action_plugin: virtgo.kubevirt.module

@@ -5,6 +5,8 @@ package catalog
 import (
 	"virtgo.kubevirt/internal/ansible"
 	kubevirtpvc "virtgo.kubevirt/modules/kubevirt_pvc"
+	kubevirtresource "virtgo.kubevirt/modules/kubevirt_resource"
+	kubevirtresourceinfo "virtgo.kubevirt/modules/kubevirt_resource_info"
 	kubevirtvm "virtgo.kubevirt/modules/kubevirt_vm"
 	kubevirtvminfo "virtgo.kubevirt/modules/kubevirt_vm_info"
 	vmiinfo "virtgo.kubevirt/modules/vmi_info"
@@ -14,6 +16,8 @@ import (
 func Modules() []ansible.Module {
 	return []ansible.Module{
 		kubevirtpvc.Module(),
+		kubevirtresource.Module(),
+		kubevirtresourceinfo.Module(),
 		kubevirtvm.Module(),
 		kubevirtvminfo.Module(),
 		vmiinfo.Module(),

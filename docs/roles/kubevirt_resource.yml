@@ -1,0 +1,33 @@
+# The rights follow the kinds in the task: list yours under resources. Namespaces,
+# CustomResourceDefinitions and other cluster-wide kinds need the same verbs in a ClusterRole.
+# Optional, for a wait: list on events adds recent warnings to a failure; list and watch on
+# a workload's pods, machines or instances name the one that holds it up.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubevirt-resource
+rules:
+  # update is only for force, and delete for state: absent. Without list and watch, a wait polls.
+  - apiGroups: [""]
+    resources: [configmaps, secrets, persistentvolumeclaims]
+    verbs: [get, create, patch, update, delete, list, watch]
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines]
+    verbs: [get, create, patch, update, delete, list, watch]
+  # Only for status and conditions.
+  - apiGroups: [example.org]
+    resources: [nodeagents]
+    verbs: [get]
+  - apiGroups: [example.org]
+    resources: [nodeagents/status]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubevirt-resource
+rules:
+  # Only to wait for a claim whose class binds on first use.
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get]

@@ -1,0 +1,13 @@
+# The rights follow the kind in the task: list yours under resources. A search without a
+# namespace, or for a cluster-wide kind, needs them in a ClusterRole.
+# Optional: list on events adds recent warnings to a failed wait. A wait for a claim whose
+# class binds on first use needs get on storageclasses.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubevirt-resource-info
+rules:
+  # get reads by name, list by selector. Without watch, a wait polls.
+  - apiGroups: [""]
+    resources: [configmaps, pods]
+    verbs: [get, list, watch]

@@ -1,0 +1,143 @@
+// Package bundle applies or deletes a set of objects of any kinds: it reads and
+// checks them all, writes them in an order that works, and then waits for them.
+package bundle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"virtgo.kubevirt/internal/ansible"
+	"virtgo.kubevirt/internal/cluster"
+	"virtgo.kubevirt/internal/converge"
+	"virtgo.kubevirt/internal/readiness"
+	"virtgo.kubevirt/internal/wait"
+)
+
+// mostWaits bounds the objects that are watched at one time.
+const mostWaits = 32
+
+// run is the state of one task.
+type run struct {
+	task   *ansible.Task
+	writer *converge.Writer
+	client *cluster.Client
+	opts   *Options
+	// status is nil unless the task sets one.
+	status *statusChange
+	// entries are in the order in which they were given.
+	entries []*entry
+}
+
+// Run carries out a task and fills in its result, after a failure too.
+func Run(ctx context.Context, task *ansible.Task, writer *converge.Writer, opts *Options, result *Result) error {
+	r := &run{task: task, writer: writer, client: writer.Client, opts: opts}
+	if err := r.load(ctx); err != nil {
+		return err
+	}
+	defer r.report(result)
+
+	if err := r.writeAll(ctx); err != nil {
+		return r.halfway(err, result)
+	}
+	if !opts.Waiting.Wait || writer.CheckMode {
+		return nil
+	}
+	waiter := wait.Start(opts.Waiting, task.Progress)
+	err := r.awaitAll(ctx, waiter)
+	result.Duration = new(waiter.Seconds())
+	return err
+}
+
+func (r *run) load(ctx context.Context) error {
+	if err := r.opts.settle(r.task.Given); err != nil {
+		return err
+	}
+	documents, err := r.opts.read(ctx, r.client.Connection().RequestTimeout)
+	if err != nil {
+		return err
+	}
+	if r.opts.setsStatus() {
+		if len(documents) != 1 {
+			return fmt.Errorf("status and conditions are for one object, but the task has %d", len(documents))
+		}
+		if r.status, err = newStatusChange(r.opts.Status, r.opts.Conditions); err != nil {
+			return err
+		}
+	}
+	if len(documents) == 0 {
+		r.task.Warn("the task gives no objects, so there was nothing to do")
+	}
+	return r.prepare(ctx, documents)
+}
+
+// inOrder returns the entries in the order of their writes.
+func (r *run) inOrder() []*entry {
+	ordered := slices.SortedStableFunc(slices.Values(r.entries), func(a, b *entry) int { return cmp.Compare(a.rank(), b.rank()) })
+	if r.opts.State == Absent {
+		slices.Reverse(ordered)
+	}
+	return ordered
+}
+
+func (r *run) writeAll(ctx context.Context) error {
+	step := r.apply
+	if r.opts.State == Absent {
+		step = r.remove
+	}
+	for _, e := range r.inOrder() {
+		if err := step(ctx, e); err != nil {
+			return err
+		}
+		e.applied = true
+	}
+	// The next task may use a kind that this one only defines.
+	for _, e := range r.entries {
+		if e.isDefinition() && r.opts.State != Absent {
+			if err := r.establish(ctx, e); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// awaitAll starts once all is written, since an object may need a later one to become
+// ready. The waits run side by side, so that a fault in any of them ends the task early.
+func (r *run) awaitAll(ctx context.Context, waiter *wait.Waiter) error {
+	waits, ctx := errgroup.WithContext(ctx)
+	waits.SetLimit(mostWaits)
+	watcher := readiness.Watcher{Client: r.client, Waiter: waiter, Poll: r.opts.Waiting.PollInterval(), Rule: readiness.Rule{
+		Condition: r.opts.WaitCondition, AsDeclared: true, Binding: readiness.Bindings(ctx, r.client),
+	}}
+	for _, e := range r.inOrder() {
+		if e.outcome.Object == nil {
+			continue
+		}
+		waits.Go(ansible.Guard(func() error {
+			err := r.await(ctx, watcher, e)
+			e.duration, e.unfinished = new(waiter.Seconds()), err != nil
+			return err
+		}))
+	}
+	return r.withUnfinished(waits.Wait())
+}
+
+func (r *run) await(ctx context.Context, watcher readiness.Watcher, e *entry) (err error) {
+	if r.opts.State == Absent {
+		if err := watcher.Waiter.UntilGone(ctx, r.client, e.ref, e.outcome.Before.UID()); !cluster.IsAPIMissing(err) {
+			return err
+		}
+		return nil
+	}
+	if e.outcome.Object, err = watcher.Until(ctx, e.ref, e.outcome.Object); err != nil {
+		return err
+	}
+	if doubt := watcher.Rule.Doubt(ctx, r.client, e.ref.Resource, e.outcome.Object); doubt != "" {
+		r.task.Warn(doubt)
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package bundle
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"virtgo.kubevirt/internal/converge"
+	"virtgo.kubevirt/internal/manifest"
+	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/vm"
+)
+
+// The choices of merge_type.
+const (
+	strategicMerge = "strategic-merge"
+	plainMerge     = "merge"
+)
+
+// mergeTypes returns the kinds of patch to try. Only the server knows whether a kind is
+// a custom one, which has no strategic merge, but all of KubeVirt's and CDI's are.
+func (r *run) mergeTypes(e *entry) []string {
+	switch {
+	case len(r.opts.MergeType) > 0:
+		return r.opts.MergeType
+	case e.definedBy != nil || strings.HasSuffix(e.ref.Group(), "kubevirt.io"):
+		return []string{plainMerge}
+	default:
+		return []string{strategicMerge, plainMerge}
+	}
+}
+
+// plan returns the write that brings stored, which may be missing, to what is wanted, or nil for none.
+func (r *run) plan(e *entry, stored object.Object, mergeType string) (*converge.Write, error) {
+	serverSide := r.opts.ServerSideApply
+	switch {
+	case stored == nil && !r.mayCreate():
+		return nil, nil
+	case serverSide != nil:
+		// Who owns which field decides what an apply does, so only a dry run can tell.
+		return converge.ServerSideApply(stored, applyBody(e, stored), serverSide.FieldManager, serverSide.ForceConflicts), nil
+	case e.machine != nil:
+		write, _, err := e.machine.Plan(e.ref, stored)
+		return write, err
+	case stored == nil:
+		return converge.Create(e.wanted), nil
+	case r.opts.Force:
+		if replacement := replacementOf(stored, e.wanted); !object.Equal(stored.Content(), replacement.Content()) {
+			return converge.Replace(stored, replacement), nil
+		}
+		return nil, nil
+	}
+
+	patch := e.wanted
+	if len(r.opts.MergeType) == 0 {
+		patch = withStoredFinalizers(patch, stored)
+	}
+	switch {
+	case mergeType == plainMerge:
+		return converge.Update(stored, object.Merge(stored, patch)), nil
+	case strategicComparison(e.ref.Group()).holds("", stored, patch):
+		return nil, nil
+	default:
+		return converge.Patch(types.StrategicMergePatchType, stored, patch), nil
+	}
+}
+
+// mayCreate is false for a task that only names an object, to set its status.
+func (r *run) mayCreate() bool {
+	return r.opts.State == Present && (r.opts.hasManifest() || !r.opts.setsStatus())
+}
+
+// withStoredFinalizers adds given finalizers to those of others. An empty list or null still removes them all.
+func withStoredFinalizers(patch, stored object.Object) object.Object {
+	given := patch.Strings("metadata", "finalizers")
+	if len(given) == 0 {
+		return patch
+	}
+	all := stored.Strings("metadata", "finalizers")
+	for _, finalizer := range given {
+		if !slices.Contains(all, finalizer) {
+			all = append(all, finalizer)
+		}
+	}
+	patch = patch.Clone()
+	patch.Set(all, "metadata", "finalizers")
+	return patch
+}
+
+// replacementOf keeps what controllers wrote. They would write it again, and no run would be the last.
+func replacementOf(stored, wanted object.Object) object.Object {
+	kept := object.Object{"status": stored["status"]}
+	for _, key := range []string{"finalizers", "ownerReferences"} {
+		kept.Set(stored.Get("metadata", key), "metadata", key)
+	}
+	declared := object.Object{"metadata": object.Copy(stored["metadata"])}
+	manifest.StripServerFields(declared)
+	for key, value := range stored.Map("metadata", "annotations") {
+		if declared.Get("metadata", "annotations", key) == nil && !strings.HasPrefix(key, "kubectl.") {
+			kept.Set(value, "metadata", "annotations", key)
+		}
+	}
+	return object.Merge(object.Merge(nil, kept), withStoredFinalizers(wanted, stored))
+}
+
+// applyBody is the object for a server-side apply. A VM's lists are replaced whole
+// there too, so they carry the addresses and hot-plugged disks that have to stay.
+func applyBody(e *entry, stored object.Object) object.Object {
+	body := object.Merge(nil, e.wanted)
+	if e.machine == nil {
+		return body
+	}
+	merged := e.machine.Merge(e.ref, stored).Object
+	for _, list := range []string{
+		"spec.dataVolumeTemplates", "spec.template.spec.volumes",
+		"spec.template.spec.domain.devices.disks", "spec.template.spec.domain.devices.interfaces",
+	} {
+		if path := strings.Split(list, "."); body.Get(path...) != nil {
+			body.Set(merged.Get(path...), path...)
+		}
+	}
+	for key, value := range merged.Map("metadata", "annotations") {
+		if strings.HasPrefix(key, "virtgo.kubevirt/") {
+			body.Set(value, "metadata", "annotations", key)
+		}
+	}
+	return body
+}
+
+// reportMachine tells what an update of a VM means for its disks and its guest.
+func (r *run) reportMachine(e *entry) {
+	before, after := e.outcome.Before, e.outcome.Object
+	if e.machine == nil || before == nil {
+		return
+	}
+	merged := e.machine.Merge(e.ref, before)
+	e.keptVolumes = merged.KeptVolumes()
+	for _, warning := range merged.Warnings(before, after) {
+		r.task.Warn(warning)
+	}
+	if e.outcome.Changed && vm.HasGuest(before) && vm.AffectsGuest(before, after) && vm.PredictRestart(before, after) {
+		r.task.Warn(e.ref.String() + " is running, and its guest gets this change only when it is restarted")
+	}
+}
