@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -36,6 +37,9 @@ func (r *run) apply(ctx context.Context, e *entry) error {
 		for attempt := 1; newKind && cluster.IsAPIMissing(err) && attempt <= lagAttempts && cluster.Sleep(ctx, cluster.Backoff(attempt)) == nil; attempt++ {
 			err = r.write(ctx, e)
 		}
+		if errors.Is(err, errDeleting) {
+			err = r.succeed(ctx, e)
+		}
 		predicted = r.writer.CheckMode && r.lacksOnlyWhatComesFirst(err)
 	}
 	if predicted {
@@ -50,8 +54,6 @@ func (r *run) apply(ctx context.Context, e *entry) error {
 		return nil
 	case current == nil:
 		return fmt.Errorf("cannot set the status of %s: it does not exist", e.ref)
-	case current.Deleting() && r.mayCreate():
-		r.task.Warn(fmt.Sprintf("%s is being deleted; run the task again once it is gone, to create it anew", e.ref))
 	}
 	r.hideImportCredentials(e.outcome.Before)
 	r.reportMachine(e)
@@ -67,11 +69,23 @@ func (r *run) write(ctx context.Context, e *entry) (err error) {
 		goal.Plan = func(stored object.Object) (*converge.Write, error) { return r.plan(e, stored, mergeType) }
 		e.outcome, err = r.writer.Apply(ctx, goal)
 		if cluster.AsError(err).Code != http.StatusUnsupportedMediaType {
-			return err
+			return withConflicts(e, err)
 		}
 		goal.Known = new(e.outcome.Object)
 	}
 	return fmt.Errorf("%w; set merge_type to merge, or leave it out", err)
+}
+
+// succeed creates an object once its namesake, which is being deleted, has gone. Updating that one would be work lost.
+func (r *run) succeed(ctx context.Context, e *entry) error {
+	if r.writer.CheckMode {
+		r.predictOver(e, nil)
+		return nil
+	}
+	if err := r.waiter().UntilGone(ctx, r.client, e.ref, e.outcome.Object.UID()); err != nil {
+		return fmt.Errorf("cannot create %s while its namesake is being deleted: %w", e.ref, err)
+	}
+	return r.write(ctx, e)
 }
 
 // establish waits until the kind of a CustomResourceDefinition, which may be nil, can be used.
@@ -92,6 +106,7 @@ func (r *run) lacksOnlyWhatComesFirst(err error) bool {
 	return refusal != "" && slices.ContainsFunc(r.entries, func(earlier *entry) bool {
 		kind, name := strings.ToLower(earlier.ref.Kind), strings.ToLower(earlier.ref.Name)
 		named := strings.Contains(refusal, strconv.Quote(name)+" not found") || strings.Contains(refusal, "with name "+name+" was found")
+		named = named || strings.Contains(refusal, "in namespace "+name+" because it is being terminated")
 		return earlier.applied && earlier.outcome.Method == converge.Created && named && strings.Contains(refusal, kind)
 	})
 }
@@ -102,6 +117,11 @@ func (r *run) predict(ctx context.Context, e *entry) error {
 	if err != nil && !cluster.IsAPIMissing(err) {
 		return err
 	}
+	r.predictOver(e, stored)
+	return nil
+}
+
+func (r *run) predictOver(e *entry, stored object.Object) {
 	e.outcome = converge.Outcome{Method: converge.Updated, Before: stored, Object: object.Merge(stored, e.wanted)}
 	switch {
 	case stored == nil && !r.mayCreate():
@@ -115,5 +135,4 @@ func (r *run) predict(ctx context.Context, e *entry) error {
 		e.outcome.Changed = true
 		r.writer.Record(e.ref.String(), before, after)
 	}
-	return nil
 }

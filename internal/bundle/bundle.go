@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,6 +29,8 @@ type run struct {
 	opts   *Options
 	// status is nil unless the task sets one.
 	status *statusChange
+	// waiter starts, at its first call, the deadline that the task's waits share.
+	waiter func() *wait.Waiter
 	// entries are in the order in which they were given.
 	entries []*entry
 }
@@ -35,6 +38,7 @@ type run struct {
 // Run carries out a task and fills in its result, after a failure too.
 func Run(ctx context.Context, task *ansible.Task, writer *converge.Writer, opts *Options, result *Result) error {
 	r := &run{task: task, writer: writer, client: writer.Client, opts: opts}
+	r.waiter = sync.OnceValue(func() *wait.Waiter { return wait.Start(opts.Waiting, task.Progress) })
 	if err := r.load(ctx); err != nil {
 		return err
 	}
@@ -46,9 +50,8 @@ func Run(ctx context.Context, task *ansible.Task, writer *converge.Writer, opts 
 	if !opts.Waiting.Wait || writer.CheckMode {
 		return nil
 	}
-	waiter := wait.Start(opts.Waiting, task.Progress)
-	err := r.awaitAll(ctx, waiter)
-	result.Duration = new(waiter.Seconds())
+	err := r.awaitAll(ctx, r.waiter())
+	result.Duration = new(r.waiter().Seconds())
 	return err
 }
 

@@ -1,6 +1,8 @@
 package bundle
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,6 +19,8 @@ const (
 	strategicMerge = "strategic-merge"
 	plainMerge     = "merge"
 )
+
+var errDeleting = errors.New("the object is being deleted")
 
 // mergeTypes returns the kinds of patch to try. Only the server knows whether a kind is
 // a custom one, which has no strategic merge, but all of KubeVirt's and CDI's are.
@@ -37,10 +41,13 @@ func (r *run) plan(e *entry, stored object.Object, mergeType string) (*converge.
 	switch {
 	case stored == nil && !r.mayCreate():
 		return nil, nil
+	case stored.Deleting() && r.needsSuccessor(e):
+		return nil, errDeleting
 	case serverSide != nil:
 		// Who owns which field decides what an apply does, so only a dry run can tell.
 		return converge.ServerSideApply(stored, applyBody(e, stored), serverSide.FieldManager, serverSide.ForceConflicts), nil
-	case e.machine != nil:
+	// A machine's plan keeps every finalizer.
+	case e.machine != nil && (!stored.Deleting() || !r.removesFinalizers(e)):
 		write, _, err := e.machine.Plan(e.ref, stored)
 		return write, err
 	case stored == nil:
@@ -69,6 +76,17 @@ func (r *run) plan(e *entry, stored object.Object, mergeType string) (*converge.
 // mayCreate is false for a task that only names an object, to set its status.
 func (r *run) mayCreate() bool {
 	return r.opts.State == Present && (r.opts.hasManifest() || !r.opts.setsStatus())
+}
+
+// needsSuccessor tells a task that wants its object to exist from one that
+// helps it on its way out, by setting its status or removing finalizers.
+func (r *run) needsSuccessor(e *entry) bool {
+	return r.opts.State == Present && r.status == nil && !r.removesFinalizers(e)
+}
+
+func (r *run) removesFinalizers(e *entry) bool {
+	_, named := e.wanted.Map("metadata")["finalizers"]
+	return named && (e.wanted.Strings("metadata", "finalizers") == nil || len(r.opts.MergeType) > 0)
 }
 
 // withStoredFinalizers adds given finalizers to those of others. An empty list or null still removes them all.
@@ -126,6 +144,17 @@ func applyBody(e *entry, stored object.Object) object.Object {
 		}
 	}
 	return body
+}
+
+// withConflicts adds to the cluster's refusal of a VM's update which stored fields are in the way.
+func withConflicts(e *entry, refusal error) error {
+	if e.machine == nil || refusal == nil {
+		return refusal
+	}
+	if paths := e.machine.Conflicts(refusal, e.outcome.Before); len(paths) > 0 {
+		return fmt.Errorf("%w; an update keeps the stored fields that the manifest leaves out, so set %s to null", refusal, strings.Join(paths, " and "))
+	}
+	return refusal
 }
 
 // reportMachine tells what an update of a VM means for its disks and its guest.

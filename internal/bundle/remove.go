@@ -6,7 +6,7 @@ import (
 
 	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/converge"
-	"virtgo.kubevirt/internal/vm"
+	"virtgo.kubevirt/internal/vmtask"
 )
 
 // remove deletes one object. One whose kind is no longer served is gone already.
@@ -23,14 +23,15 @@ func (r *run) remove(ctx context.Context, e *entry) error {
 		return err
 	}
 	r.hideImportCredentials(stored)
-	options := r.opts.DeleteOptions
-	if e.outcome, err = r.writer.Delete(ctx, e.ref, stored, options); err != nil {
-		return err
+	var disks []string
+	if e.is("kubevirt.io", "VirtualMachine") {
+		disks = vmtask.OwnedDisks(ctx, r.writer, e.ref, stored, r.opts.DeleteOptions)
 	}
-	if e.outcome.Changed && e.is("kubevirt.io", "VirtualMachine") && (options == nil || options.PropagationPolicy != "Orphan") {
-		e.deletedVolumes = vm.TemplatedDisks(stored)
+	e.outcome, err = r.writer.Delete(ctx, e.ref, stored, r.opts.DeleteOptions)
+	if err == nil || e.outcome.Changed {
+		e.deletedVolumes = disks
 	}
-	return nil
+	return err
 }
 
 // warnUnserved speaks up because a misspelt kind looks just the same, unless the bundle defines it.

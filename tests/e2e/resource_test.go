@@ -150,9 +150,10 @@ func TestResourceKeepsASidecarAndFinalizers(t *testing.T) {
 	h.FourRuns(resourceModule, `{kind: ConfigMap, name: a, definition: {metadata: {finalizers: [example.org/ours]}}}`).Real.
 		Equal("result.metadata.finalizers", []string{"example.org/theirs", "example.org/ours"})
 	h.Run(resourceModule, `{kind: ConfigMap, name: a, state: absent, wait: true, wait_timeout: 0}`).Failed("example.org/theirs").Equal("changed", true)
-	h.Run(resourceModule, `{kind: ConfigMap, name: a}`).Unchanged().Warned("being deleted")
-	h.Run(resourceModule, `{kind: ConfigMap, name: a, state: patched, definition: {metadata: {finalizers: null}}}`).Changed()
-	h.WaitGone(harness.ConfigMap, "a")
+	h.Run(resourceModule, `{kind: ConfigMap, name: a}`, harness.Check).Changed().Equal("method", "create")
+	successor := watching(h, resourceModule, `{kind: ConfigMap, name: a}`)
+	h.Run(resourceModule, `{kind: ConfigMap, name: a, definition: {metadata: {finalizers: null}}}`).Changed()
+	successor.Result().Changed().Equal("method", "create").Equal("result.metadata.deletionTimestamp", nil)
 }
 
 func TestResourceAppliesOnTheServer(t *testing.T) {
@@ -203,6 +204,27 @@ func TestResourceTypesAndProtectsMachines(t *testing.T) {
 				Equal(spec+"volumes[*].name", []string{"root", "init", "extra"}).Equal("kept_volumes", []string{"extra"})
 		})
 	}
+}
+
+func TestResourceNamesAMachinesDisksAndConflicts(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	const web = `api_version: kubevirt.io/v1, kind: VirtualMachine, name: web`
+	h.Run(resourceModule, manifests(h, "", machineManifest("Halted", "1"))).Changed()
+	h.Run(resourceModule, `{`+web+`, definition: {spec: {template: {spec: {domain: {cpu: {corse: 2}}}}}}}`).Unchanged().Warned("corse", "cores")
+	h.Create(`{apiVersion: instancetype.kubevirt.io/v1beta1, kind: VirtualMachineInstancetype, metadata: {name: small}, spec: {cpu: {guest: 1}, memory: {guest: 1Gi}}}`)
+	h.Run(resourceModule, `{`+web+`, definition: {spec: {instancetype: {kind: VirtualMachineInstancetype, name: small}}}}`).
+		Failed("spec.template.spec.domain.memory", "to null")
+
+	h.Run(resourceModule, `{`+web+`, definition: {spec: {
+		dataVolumeTemplates: [{metadata: {name: disk}, spec: {source: {blank: {}}, storage: {resources: {requests: {storage: 1Gi}}}}}],
+		template: {spec: {volumes: [{name: root, dataVolume: {name: disk}}]}}}}}`).Changed()
+	h.Run(resourceModule, `{`+web+`, state: absent}`, harness.Check).Changed().Equal("deleted_volumes", []string{"disk"})
+
+	h.Patch(harness.VM, "web", `metadata: {finalizers: [example.org/stuck]}`)
+	h.Delete(harness.VM, "web")
+	h.Run(resourceModule, `{`+web+`, state: patched, definition: {metadata: {finalizers: []}}}`).Changed()
+	h.WaitGone(harness.VM, "web")
 }
 
 func TestResourceTakesBackWhatKubectlPrints(t *testing.T) {
