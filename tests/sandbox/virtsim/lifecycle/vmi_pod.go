@@ -1,7 +1,10 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha1"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	v1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -24,13 +28,18 @@ const (
 // LauncherPod is the pod that a VMI runs in. Of several that a VMI controls, the
 // one on its status.nodeName counts, so a migration adds one and then moves that name.
 func LauncherPod(vmi *virt.VMI) *corev1.Pod {
-	shortName := strings.TrimRight(vmi.Name[:min(len(vmi.Name), 63)], "-.")
+	hostname, _, _ := strings.Cut(vmi.Name[:min(len(vmi.Name), validation.LabelValueMaxLength)], ".")
+	id := vmi.Name
+	if len(id) > validation.LabelValueMaxLength {
+		sum := sha1.Sum([]byte(id))
+		id = fmt.Sprintf("%s-%x", id[:54], sum[:4])
+	}
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: "virt-launcher-" + shortName + "-" + string(vmi.UID[:5]), Namespace: vmi.Namespace,
+			Name: "virt-launcher-" + id + "-" + string(vmi.UID[:5]), Namespace: vmi.Namespace,
 			Labels: labels.Merge(vmi.Labels, labels.Set{
 				v1.AppLabel: "virt-launcher", v1.CreatedByLabel: string(vmi.UID),
-				v1.VirtualMachineNameLabel: shortName, "vmi.kubevirt.io/id": shortName,
+				v1.VirtualMachineNameLabel: cmp.Or(vmi.Spec.Hostname, strings.TrimRight(hostname, "-")), "vmi.kubevirt.io/id": id,
 			}),
 			Annotations:     map[string]string{v1.DomainAnnotation: vmi.Name},
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(vmi, v1.VirtualMachineInstanceGroupVersionKind)},
