@@ -4,12 +4,14 @@ package main
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"reflect"
 
 	"virtgo.kubevirt/collection/catalog"
 	"virtgo.kubevirt/collection/generate/reference"
 	"virtgo.kubevirt/internal/connection"
+	"virtgo.kubevirt/internal/inventory"
 )
 
 func main() {
@@ -22,7 +24,8 @@ func main() {
 }
 
 func describe(check bool) error {
-	collection, err := reference.NewSource(".").Collection("modules", catalog.Modules(), reflect.TypeFor[connection.Options]())
+	source := reference.NewSource(".")
+	collection, err := source.Collection("modules", catalog.Modules(), reflect.TypeFor[connection.Options]())
 	if err != nil {
 		return err
 	}
@@ -30,5 +33,10 @@ func describe(check bool) error {
 	if err != nil {
 		return err
 	}
+	plugin, err := source.InventoryFiles(reflect.TypeFor[inventory.Options]())
+	if err != nil {
+		return err
+	}
+	maps.Copy(files, plugin)
 	return files.Sync(".", check, "plugins/modules/*.py", "docs/modules/*.md")
 }

@@ -1,0 +1,162 @@
+package inventory
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/tunnel"
+	"virtgo.kubevirt/internal/vmstate"
+)
+
+const (
+	portSSH        = 22
+	portWinRMHTTP  = 5985
+	portWinRMHTTPS = 5986
+)
+
+// reach sets the variables that say how to connect to an instance.
+func (b *builder) reach(host *Host, vmi *machine) {
+	nic := b.chooseInterface(vmi)
+	addresses := vmstate.InterfaceAddresses(nic)
+	addressed := len(addresses) > 0 || nic.String("ipAddress") != ""
+
+	connection, given := b.connections[host.Name]
+	isDefault := !given && isWindows(vmi)
+	if isDefault {
+		connection = b.WindowsConnection
+	}
+	ports := guestPorts(connection)
+	tunneled := b.SSHTunnel && slices.Contains(ports, portSSH) && statusField[string](vmi, "phase") == "Running"
+	if !addressed && !tunneled {
+		return
+	}
+	if isDefault {
+		host.Vars["ansible_connection"], b.connections[host.Name] = connection, connection
+	}
+
+	var address string
+	var port int
+	switch meta := &vmi.Metadata; {
+	case addressed && b.usesSecondaryDNS():
+		address = b.qualify(b.NetworkName + "." + meta.Name + "." + meta.Namespace + ".vm")
+	case b.needsServices() && !tunneled:
+		address, port = b.serviceAddress(vmi, ports)
+	}
+	if address == "" && len(addresses) > 0 {
+		address = addresses[0]
+	}
+	if address != "" {
+		host.Vars["ansible_host"] = address
+	}
+	if port != 0 {
+		host.Vars["ansible_port"] = port
+	} else if b.UnsetAnsiblePort && (address != "" || tunneled) {
+		host.Vars["ansible_port"] = nil
+	}
+	if tunneled {
+		guest := tunnel.Guest{Namespace: vmi.Metadata.Namespace, Name: vmi.Metadata.Name, UID: vmi.ownerUID()}
+		host.Tunnel = &Tunnel{Alias: guest.Alias(), SSHArgs: b.route.SSHArgs(guest)}
+	}
+}
+
+// chooseInterface returns nil if the instance has no such interface.
+func (b *builder) chooseInterface(vmi *machine) object.Object {
+	for _, nic := range statusField[[]object.Object](vmi, "interfaces") {
+		name := nic.String("name")
+		if name != "" {
+			b.networks[name] = true
+		}
+		if b.NetworkName == "" || b.NetworkName == name {
+			return nic
+		}
+	}
+	return nil
+}
+
+func isWindows(vmi *machine) bool {
+	if id := statusField[struct {
+		ID *string `json:"id"`
+	}](vmi, "guestOSInfo").ID; id != nil {
+		return *id == "mswindows"
+	}
+	for _, key := range []string{"kubevirt.io/cluster-preference-name", "kubevirt.io/preference-name", "vm.kubevirt.io/os"} {
+		if value, found := vmi.Metadata.Annotations[key]; found {
+			return strings.HasPrefix(value, "windows")
+		}
+	}
+	return false
+}
+
+// guestPorts are those that a connection plugin talks to, the preferred one first.
+func guestPorts(connection string) []int {
+	switch connection[strings.LastIndex(connection, ".")+1:] {
+	case "", "ssh", "smart":
+		return []int{portSSH}
+	case "winrm", "psrp":
+		return []int{portWinRMHTTPS, portWinRMHTTP}
+	default:
+		return nil
+	}
+}
+
+func (s *service) leadsToGuest() bool {
+	return (s.Spec.Type == "LoadBalancer" || s.Spec.Type == "NodePort") && s.Spec.Selector.Domain != "" &&
+		slices.Contains([]int{portSSH, portWinRMHTTP, portWinRMHTTPS}, s.target())
+}
+
+// target is 0 for a named port, and for a Service with several.
+func (s *service) target() int {
+	if len(s.Spec.Ports) != 1 {
+		return 0
+	}
+	return int(s.Spec.Ports[0].TargetPort.IntVal)
+}
+
+// serviceAddress is empty if there is no Service for the ports, or the first one has no address yet.
+func (b *builder) serviceAddress(vmi *machine, ports []int) (string, int) {
+	candidates := b.services[key{vmi.Metadata.Namespace, vmi.Metadata.Labels["kubevirt.io/domain"]}]
+	for _, port := range ports {
+		for _, candidate := range candidates {
+			if candidate.target() == port {
+				return b.addressOf(candidate, statusField[string](vmi, "nodeName"))
+			}
+		}
+	}
+	return "", 0
+}
+
+func (b *builder) addressOf(s *service, node string) (string, int) {
+	port, ingress := s.Spec.Ports[0], s.Status.LoadBalancer.Ingress
+	switch {
+	case s.Spec.Type == "LoadBalancer" && len(ingress) > 0:
+		if address := cmp.Or(ingress[0].Hostname, ingress[0].IP); isHost(address) {
+			return address, port.Port
+		}
+	case s.Spec.Type == "NodePort" && port.NodePort != 0 && isHost(node):
+		if b.AppendBaseDomain {
+			node = b.qualify(node)
+		}
+		return node, port.NodePort
+	}
+	return "", 0
+}
+
+// isHost keeps text that ssh could take for an option out of ansible_host: an instance's status is not validated.
+func isHost(text string) bool {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return address.Zone() == "" && !address.IsLinkLocalUnicast()
+	}
+	return len(validation.IsDNS1123Subdomain(text)) == 0
+}
+
+func (b *builder) qualify(name string) string {
+	if b.domain == "" {
+		return name
+	}
+	return name + "." + b.domain
+}

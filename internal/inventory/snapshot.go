@@ -1,0 +1,147 @@
+package inventory
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"virtgo.kubevirt/internal/connection"
+	"virtgo.kubevirt/internal/storage"
+)
+
+// snapshotVersion changes when an older snapshot would be misread. One of another version is fetched again.
+const snapshotVersion = 1
+
+// snapshot is what the cluster said, less all that no host needs. It is what Ansible's cache stores.
+type snapshot struct {
+	Version int `json:"version"`
+	// Query is a digest of the options that decide what is fetched.
+	Query      string    `json:"query"`
+	Server     string    `json:"server"`
+	BaseDomain string    `json:"baseDomain,omitzero"`
+	Warnings   []string  `json:"warnings,omitzero"`
+	VMs        []machine `json:"vms"`
+	Instances  []machine `json:"vmis"`
+	Services   []service `json:"services"`
+}
+
+// machine is a VirtualMachine or an instance.
+type machine struct {
+	Metadata metadata `json:"metadata"`
+	// Spec only tells that there is one: cloud-init data is never decoded.
+	Spec   *struct{}                  `json:"spec"`
+	Status map[string]json.RawMessage `json:"status"`
+}
+
+type metadata struct {
+	Name            string            `json:"name"`
+	Namespace       string            `json:"namespace"`
+	UID             string            `json:"uid"`
+	ResourceVersion string            `json:"resourceVersion,omitzero"`
+	Labels          map[string]string `json:"labels,omitzero"`
+	Annotations     map[string]string `json:"annotations,omitzero"`
+	Owners          []struct {
+		Kind string `json:"kind"`
+		UID  string `json:"uid"`
+	} `json:"ownerReferences,omitzero"`
+}
+
+type service struct {
+	Metadata struct {
+		Namespace string `json:"namespace"`
+	} `json:"metadata"`
+	Spec struct {
+		Type     string `json:"type"`
+		Selector struct {
+			Domain string `json:"kubevirt.io/domain"`
+		} `json:"selector"`
+		Ports []struct {
+			Port       int                `json:"port"`
+			NodePort   int                `json:"nodePort,omitzero"`
+			TargetPort intstr.IntOrString `json:"targetPort"`
+		} `json:"ports"`
+	} `json:"spec"`
+	Status struct {
+		LoadBalancer struct {
+			Ingress []struct {
+				Hostname string `json:"hostname,omitzero"`
+				IP       string `json:"ip,omitzero"`
+			} `json:"ingress,omitzero"`
+		} `json:"loadBalancer"`
+	} `json:"status"`
+}
+
+func (m *machine) complete() bool {
+	return m.Spec != nil && m.Status != nil && m.Metadata.Name != "" && m.Metadata.Namespace != "" && m.Metadata.UID != ""
+}
+
+// statusField is the zero T if the field is missing or of another type.
+func statusField[T any](m *machine, key string) (value T) {
+	if raw := m.Status[key]; raw != nil {
+		_ = json.Unmarshal(raw, &value)
+	}
+	return value
+}
+
+// ownerUID stays the same when the guest restarts.
+func (m *machine) ownerUID() string {
+	for _, owner := range m.Metadata.Owners {
+		if owner.Kind == "VirtualMachine" {
+			return owner.UID
+		}
+	}
+	return m.Metadata.UID
+}
+
+// keepUsable drops the machines that make no host, and the annotations that must not be stored.
+func keepUsable(machines []machine) []machine {
+	kept := machines[:0]
+	for _, m := range machines {
+		if m.complete() {
+			maps.DeleteFunc(m.Metadata.Annotations, holdsSecrets)
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}
+
+// holdsSecrets finds Ignition data, and the copies of a manifest with cloud-init data or
+// credentials that tools keep, as `kubectl apply` does in last-applied-configuration.
+func holdsSecrets(key, value string) bool {
+	// Rancher's copy is compressed.
+	if key == "kubevirt.io/ignitiondata" || key == "objectset.rio.cattle.io/applied" {
+		return true
+	}
+	for _, marker := range []string{`"userData`, `"networkData`, "#cloud-config"} {
+		if strings.Contains(value, marker) {
+			return true
+		}
+	}
+	var manifest any
+	return strings.Contains(value, `"dataVolumeTemplates"`) && json.Unmarshal([]byte(value), &manifest) == nil &&
+		len(storage.Credentials(manifest)) > 0
+}
+
+// query leaves out secrets, and the environment: like any inventory cache, ours belongs to the file.
+func (c *config) query() string {
+	shown := connection.HandOverOptions(c.Connection).Options
+	encoded, _ := json.Marshal([]any{ // Strings and booleans always encode.
+		c.APIVersion, c.Namespaces, c.LabelSelector, c.needsServices(), c.needsDomain(),
+		shown.Host, shown.Kubeconfig, c.Connection.Context, shown.ImpersonateUser, shown.ImpersonateGroups,
+	})
+	digest := sha256.Sum256(encoded)
+	return hex.EncodeToString(digest[:8])
+}
+
+// openSnapshot returns nil unless stored is a snapshot of this version that answers the query.
+func openSnapshot(stored []byte, query string) *snapshot {
+	var s snapshot
+	if json.Unmarshal(stored, &s) != nil || s.Version != snapshotVersion || s.Query != query {
+		return nil
+	}
+	return &s
+}

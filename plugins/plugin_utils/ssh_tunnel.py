@@ -1,0 +1,63 @@
+"""The host variables of an SSH tunnel: the inventory sets them, and the ssh_tunnel lookup completes them."""
+
+from __future__ import annotations
+
+import copy
+import shlex
+from typing import Any
+
+from ansible import constants
+from ansible.plugins.loader import connection_loader
+
+from . import trust
+
+_ARGS = "ansible_ssh_args"
+_OWN_ARGS = "virtgo_own_ssh_args"
+_TEMPLATE = "{{ lookup('virtgo.kubevirt.ssh_tunnel', virtgo_ssh_tunnel) }}"
+_COMMAND = "ProxyCommand=virtgo_kubevirt "
+
+
+def attach(host: Any, alias: str, ssh_args: str) -> None:
+    """Uses ansible_ssh_args, which leaves the user ansible_ssh_common_args and the extra_args at any precedence."""
+    if str(host.vars.get("ansible_connection")).rpartition(".")[2] in ("winrm", "psrp"):
+        return
+    if host.vars.get(_ARGS, _TEMPLATE) != _TEMPLATE:
+        host.vars[_OWN_ARGS] = host.vars[_ARGS]
+    # Ansible shares one SSH connection among hosts of one address, and guests can report the same.
+    host.vars["ansible_ssh_host"] = trust.as_data(alias)
+    host.vars["virtgo_ssh_tunnel"] = trust.as_data(ssh_args)
+    host.vars[_ARGS] = trust.as_template(_TEMPLATE)
+
+
+def with_executable(ssh_args: str, path: str) -> str:
+    """Puts the path in the ProxyCommand, in which ssh expands % before a shell reads it."""
+    command = f"ProxyCommand={shlex.quote(path).replace('%', '%%')} "
+    words = shlex.split(ssh_args)
+    return shlex.join(command + word[len(_COMMAND) :] if word.startswith(_COMMAND) else word for word in words)
+
+
+def own_args(variables: Any) -> Any:
+    """The ssh_args that the host would have without the tunnel. They may be a template."""
+    if _OWN_ARGS in variables:
+        return variables[_OWN_ARGS]
+    hidden = _hidden_variable(variables)
+    if hidden is not None:
+        return hidden
+    connection_loader.get("ssh", class_only=True)  # Loading it declares its settings.
+    return constants.config.get_config_value("ssh_args", plugin_type="connection", plugin_name="ssh") or ""
+
+
+def _hidden_variable(variables: Any) -> Any:
+    """A group's ansible_ssh_args, which ours hides. Ansible has no public way to ask for it."""
+    hostvars = variables.get("hostvars")
+    manager, inventory = getattr(hostvars, "_variable_manager", None), getattr(hostvars, "_inventory", None)
+    if manager is None or inventory is None:
+        return None
+    host = inventory.hosts.get(variables.get("inventory_hostname"))
+    if host is None:
+        return None
+    bare = copy.copy(host)
+    bare.vars = {name: value for name, value in host.vars.items() if name != _ARGS}
+    value = manager.get_vars(host=bare, include_hostvars=False).get(_ARGS)
+    # A variable that calls the lookup itself has taken the place of ours, and holds the user's arguments already.
+    return None if "virtgo.kubevirt.ssh_tunnel" in str(value) else value
