@@ -48,7 +48,8 @@ test: have-go ## Run the linters and every test, against a sandbox of its own
 build: have-go ## Build build/bin/virtgo_kubevirt for this machine
 	$(BUILD) -o build/bin/virtgo_kubevirt $(MAIN)
 
-generate: have-go ## Write the module list, plugins/modules, meta/runtime.yml and the module reference
+generate: have-go ## Write the schema, the module list, plugins/modules, meta/runtime.yml and the module reference
+	go generate ./internal/schema
 	go run ./collection/generate
 
 modules: build ## Write build/modules/<module>, each usable alone from a library/ folder
@@ -83,6 +84,7 @@ sandbox-down: ## Stop the sandbox
 
 lint: lint-generated lint-go lint-python lint-ansible lint-scripts ## Run every linter
 
+# A unit test checks the schema.
 lint-generated: have-go
 	go run ./collection/generate -check
 	if [ ! -d internal/deps ]; then go mod tidy -diff; fi
@@ -116,8 +118,8 @@ e2e: install sandbox-up tools-ansible-newest tools-ansible-oldest tools-ansible-
 integration: install tools-sandbox $(if $(TEST_KUBECONFIG),,sandbox-up) ## Run ansible-test (TARGETS=, ANSIBLE=2.14|newest, TEST_KUBECONFIG=)
 	tools/integration $(ANSIBLE) $(TARGETS)
 
-bench: install sandbox-up tools-ansible-newest tools-ansible-peer ## Time tasks beside kubevirt.core's (BENCHFLAGS=)
-	go run ./tests/bench $(BENCHFLAGS)
+bench: have-go ## Time tasks beside kubevirt.core's, on a sandbox of its own (BENCH="Task Fleet" picks some)
+	@tools/bench $(BENCH)
 
 clean: sandbox-down ## Remove what was built; the tools stay
 	rm -rf build dist .ansible .sandbox
