@@ -3,6 +3,7 @@
 requires_ansible: '>=2.14.0'
 action_groups:
   kubevirt:
+    - kubevirt_cdi_upload
     - kubevirt_pvc
     - kubevirt_resource
     - kubevirt_resource_info
@@ -12,6 +13,8 @@ action_groups:
     - vmi_info
 plugin_routing:
   modules:
+    kubevirt_cdi_upload:
+      action_plugin: virtgo.kubevirt.module
     kubevirt_pvc:
       action_plugin: virtgo.kubevirt.module
     kubevirt_resource:

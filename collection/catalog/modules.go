@@ -4,6 +4,7 @@ package catalog
 
 import (
 	"virtgo.kubevirt/internal/ansible"
+	kubevirtcdiupload "virtgo.kubevirt/modules/kubevirt_cdi_upload"
 	kubevirtpvc "virtgo.kubevirt/modules/kubevirt_pvc"
 	kubevirtresource "virtgo.kubevirt/modules/kubevirt_resource"
 	kubevirtresourceinfo "virtgo.kubevirt/modules/kubevirt_resource_info"
@@ -15,6 +16,7 @@ import (
 // Modules returns every module of the collection, sorted by name.
 func Modules() []ansible.Module {
 	return []ansible.Module{
+		kubevirtcdiupload.Module(),
 		kubevirtpvc.Module(),
 		kubevirtresource.Module(),
 		kubevirtresourceinfo.Module(),

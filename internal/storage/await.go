@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -31,33 +32,58 @@ func (m *Manager) Await(ctx context.Context, waiter *wait.Waiter, request Reques
 		aim = "be populated"
 	}
 	evidence := func(ctx context.Context) []string { return m.evidence(ctx, judge) }
-	verdict, err := m.until(ctx, waiter, aim, evidence, judge.Judge)
-	if err != nil || !request.BindImmediately || verdict.Summary != parkedSummary {
-		return verdict, err
+	if m.Volume.Claim == nil {
+		// What there is to follow, and to annotate, depends on the claim.
+		if verdict, err := m.until(ctx, waiter, aim, evidence, untilClaim(judge.Judge)); err != nil || m.Volume.Claim == nil {
+			return verdict, err
+		}
 	}
-	// CDI made the claim just before the DataVolume got the annotation.
-	if err := m.updateClaim(ctx, request); err != nil {
-		return verdict, err
+	// CDI may have made the claim just before the DataVolume got the annotation.
+	if request.BindImmediately && m.Volume.hasSource() && m.Volume.unclaimed() {
+		if err := m.updateClaim(ctx, Request{BindImmediately: true}); err != nil {
+			return wait.Verdict{}, err
+		}
 	}
 	return m.until(ctx, waiter, aim, evidence, judge.Judge)
 }
 
-// until follows the volume, and with evidence its events too, until judge is done.
+func untilClaim(judge func(Observation) wait.Verdict) func(Observation) wait.Verdict {
+	return func(o Observation) wait.Verdict {
+		verdict := judge(o)
+		if o.Claim != nil && verdict.State != wait.Failed {
+			verdict.State = wait.Done
+		}
+		return verdict
+	}
+}
+
+// until follows the volume until judge is done. With evidence it follows what may explain a failure too.
 func (m *Manager) until(ctx context.Context, waiter *wait.Waiter, aim string,
 	evidence func(context.Context) []string, judge func(Observation) wait.Verdict,
 ) (wait.Verdict, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	namespace, name := m.claimRef.Namespace, m.claimRef.Name
-	sources := []wait.Source{{Query: m.claimRef.Query()}}
-	hasDataVolume := m.Volume.DataVolume != nil
-	if hasDataVolume {
-		sources = append(sources, wait.Source{Query: m.dataVolumeRef.Query()})
+	namespace := m.claimRef.Namespace
+	var o Observation
+	var sources []wait.Source
+	var readers []func(all []object.Object)
+	follow := func(ref cluster.Ref, optional bool, into *object.Object) {
+		sources = append(sources, wait.Source{Query: ref.Query(), Optional: optional})
+		readers = append(readers, func(all []object.Object) { *into = append(all, nil)[0] })
+	}
+	follow(m.claimRef, false, &o.Claim)
+	if m.Volume.DataVolume != nil {
+		follow(m.dataVolumeRef, false, &o.DataVolume)
 	}
 	if evidence != nil {
+		// The error of a clone's source pod shows nowhere else, and only until its restart.
+		if name := m.Volume.cloneTarget(); name != "" {
+			follow(cluster.Claims.Named(namespace, name), true, &o.Temporary)
+		}
 		events := cluster.Events.In(namespace)
-		events.FieldSelector = fields.OneTermEqualSelector("involvedObject.name", name).String()
+		events.FieldSelector = fields.OneTermEqualSelector("involvedObject.name", m.claimRef.Name).String()
 		sources = append(sources, wait.Source{Query: events, Optional: true})
+		readers = append(readers, func(all []object.Object) { o.Events, o.Binding = all, m.Binding(ctx, o.Volume) })
 	}
 	mirrors, err := wait.Follow(ctx, m.client, m.waits.PollInterval(), sources...)
 	if err != nil {
@@ -67,16 +93,13 @@ func (m *Manager) until(ctx context.Context, waiter *wait.Waiter, aim string,
 	return waiter.Until(ctx, wait.Goal{
 		Subject: m.Volume.Title(), Aim: aim, Feeds: feeds(mirrors), Evidence: evidence,
 		Judge: func() wait.Verdict {
-			o := Observation{Volume: Volume{Claim: mirrors[0].Get(namespace, name)}, Time: time.Now()}
-			if hasDataVolume {
-				o.DataVolume = mirrors[1].Get(namespace, name)
-			}
-			if evidence != nil {
-				o.Events, o.Binding = mirrors[len(mirrors)-1].All(), m.Binding(ctx, o.Volume)
+			for i, read := range readers {
+				read(mirrors[i].All())
 			}
 			if o.Exists() {
 				m.see(o.Volume)
 			}
+			o.Time = time.Now()
 			return judge(o)
 		},
 	})
@@ -126,10 +149,8 @@ func (m *Manager) evidence(ctx context.Context, judge *Judge) []string {
 	v, namespace := m.Volume, m.claimRef.Namespace
 	// With a populator the work, and some of its errors, are on a temporary claim.
 	var temporary object.Object
-	if name := v.Claim.Annotation(annPrimeClaim); name != "" {
+	if name := cmp.Or(v.Claim.Annotation(annPrimeClaim), v.cloneTarget()); name != "" {
 		temporary, _ = m.client.Get(ctx, cluster.Claims.Named(namespace, name))
-	} else if v.Claim.String("spec", "dataSourceRef", "kind") == "VolumeCloneSource" {
-		temporary, _ = m.client.Get(ctx, cluster.Claims.Named(namespace, "tmp-pvc-"+v.Claim.UID()))
 	}
 
 	var notes []string
@@ -155,12 +176,9 @@ func (m *Manager) evidence(ctx context.Context, judge *Judge) []string {
 	return append(notes, wait.DescribeEvents(distinct(slices.DeleteFunc(events, isNoise)))...)
 }
 
-// workerError looks for the cause of a restart where CDI does not copy it from: a clone's source side, and the importer pod.
+// workerError looks for the cause of a restart on the importer pod, which keeps it after CDI has erased it.
 func (m *Manager) workerError(ctx context.Context, claims ...object.Object) string {
 	for _, claim := range claims {
-		if claim.Annotation(annSourceRunning+".reason") == reasonError {
-			return claim.Annotation(annSourceRunning + ".message")
-		}
 		if name := claim.Annotation(annImporterPod); name != "" {
 			pod, _ := m.client.Get(ctx, cluster.Pods.Named(claim.Namespace(), name))
 			for _, container := range pod.Items("status", "containerStatuses") {

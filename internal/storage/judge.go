@@ -27,6 +27,8 @@ const (
 // Observation is what the cluster shows at one moment. Only the volume is required.
 type Observation struct {
 	Volume
+	// Temporary is the claim that a populator fills in place of the volume's own.
+	Temporary object.Object
 	// Events may include those of other objects.
 	Events  []object.Object
 	Binding Binding
@@ -131,7 +133,13 @@ func (j *Judge) loss(v Volume) string {
 // fatal finds what no retry can mend. It returns Pending if there is nothing.
 func (j *Judge) fatal(o Observation) (wait.State, string) {
 	running := o.running()
-	incompatible := cmp.Or(lastMessage(o.Events, "ErrIncompatiblePVC"), lastMessage(o.Events, "CloneValidationFailed"))
+	// Expanding the claim can mend these two, and the events stay: they count only while the fault shows.
+	var incompatible string
+	if o.podPhase() == "" && o.phase() != cdiv1.CloneInProgress {
+		incompatible = cmp.Or(lastMessage(o.Events, "ErrIncompatiblePVC"), lastMessage(o.Events, "CloneValidationFailed"))
+	}
+	tooSmall := (crashed(running.Reason) || j.history.restarted) &&
+		(strings.Contains(j.history.lastError, "too small to contain image") || strings.Contains(j.history.lastError, "A larger PVC is required"))
 	switch {
 	case o.claimPhase() == corev1.ClaimLost:
 		return wait.Failed, fmt.Sprintf("the claim has lost its PersistentVolume %s", o.Claim.String("spec", "volumeName"))
@@ -140,7 +148,7 @@ func (j *Judge) fatal(o Observation) (wait.State, string) {
 		return wait.Failed, cause + startAgain
 	case j.restartsAtSend != nil && (o.restarts() > *j.restartsAtSend || running.Reason == reasonError):
 		return wait.Failed, "the upload server failed after it had accepted the image, so the data was lost" + j.history.errorSuffix()
-	case strings.Contains(j.history.lastError, "too small to contain image") || strings.Contains(j.history.lastError, "A larger PVC is required"):
+	case tooSmall:
 		return wait.Failed, cmp.Or(lastMessage(o.Events, eventImportFailed), j.history.lastError) + needsLargerSize
 	case strings.Contains(running.Message, smallerThanSource):
 		return wait.Failed, running.Message + needsLargerSize

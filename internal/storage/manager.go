@@ -79,6 +79,9 @@ func (m *Manager) see(v Volume) {
 	}
 }
 
+// Filled reports whether the volume holds its data and is there to stay.
+func (m *Manager) Filled() bool { return m.Volume.Populated() && m.departing() == departure{} }
+
 // Result is what the storage modules return.
 type Result struct {
 	// The claim. It is empty while CDI has not made it, and after it is gone.
@@ -109,3 +112,6 @@ func (m *Manager) Describe(verdict wait.Verdict) string {
 	}
 	return message
 }
+
+// Ref refers to the claim.
+func (m *Manager) Ref() cluster.Ref { return m.claimRef }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
 
+	"virtgo.kubevirt/internal/object"
 	"virtgo.kubevirt/internal/wait"
 )
 
@@ -121,6 +122,11 @@ func (h *history) note(o Observation) {
 			h.failedAt = last // these may be from long before the wait
 		}
 		h.failures, h.lastError = count, lastMessage(o.Events, eventImportFailed)
+	}
+	for _, claim := range []object.Object{o.Claim, o.Temporary} {
+		if message := claim.Annotation(annSourceRunning + ".message"); message != "" && claim.Annotation(annSourceRunning+".reason") == reasonError {
+			h.lastError = message
+		}
 	}
 	running := o.running()
 	if running.Reason == reasonError && running.Message != "" {

@@ -121,6 +121,14 @@ func (v Volume) unclaimed() bool {
 	return v.claimPhase() == corev1.ClaimPending && !started
 }
 
+// cloneTarget names the temporary claim of a clone that goes through a populator, or is empty.
+func (v Volume) cloneTarget() string {
+	if v.Claim.String("spec", "dataSourceRef", "kind") != cdiv1.VolumeCloneSourceRef {
+		return ""
+	}
+	return "tmp-pvc-" + v.Claim.UID()
+}
+
 func (v Volume) phase() cdiv1.DataVolumePhase {
 	return cdiv1.DataVolumePhase(v.DataVolume.String("status", "phase"))
 }

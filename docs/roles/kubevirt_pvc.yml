@@ -1,0 +1,30 @@
+# A clone from another namespace also needs create on datavolumes/source (cdi.kubevirt.io) there.
+# Optional: list and watch on events let a wait see an import that keeps failing, and add recent warnings to a failure.
+# Optional: get, list and watch on pods name the pod that holds a deleted claim.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubevirt-pvc
+rules:
+  # create is only for plain claims. Without list and watch, a wait polls.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch, create, patch, delete]
+  # Only for cdi_source, and to delete a claim that has a DataVolume.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [get, list, watch, create, patch, delete]
+  # Only for state: absent, which refuses a claim that a VM uses.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines, virtualmachineinstances]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubevirt-pvc
+rules:
+  # Tells a wait that a plain claim binds on first use. Its events tell that too.
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get]
