@@ -68,9 +68,11 @@ func Snapshot(snapshot object.Object) wait.Verdict {
 		return wait.Verdictf(wait.Done, "the snapshot is ready to use")
 	case fault != "":
 		return wait.Verdictf(wait.Stuck, "the snapshot keeps failing: %s", fault)
-	case saysMissing(progress):
+	case progress == "Source does not exist":
 		return wait.Verdictf(wait.Stuck, "the snapshot's source, %s %s, does not exist",
 			snapshot.String("spec", "source", "kind"), snapshot.String("spec", "source", "name"))
+	case saysMissing(progress):
+		return wait.Verdictf(wait.Stuck, "the snapshot cannot begin: %s", progress)
 	case phase == "Succeeded":
 		return wait.Verdictf(wait.Pending, "the snapshot is taken, but the storage has not yet made it ready to use").At(phase)
 	default:

@@ -51,6 +51,7 @@ func TestSnapshot(t *testing.T) {
 		"not locked": {`{status: {phase: InProgress, conditions: [{type: Progressing, status: "False", reason: Source not locked}]}}`, wait.Pending, "Source not locked"},
 		"no source": {`{spec: {source: {kind: VirtualMachine, name: web}},
 			status: {phase: InProgress, conditions: [{type: Progressing, status: "False", reason: Source does not exist}]}}`, wait.Stuck, "VirtualMachine web"},
+		"no claim":      {`{status: {conditions: [{type: Progressing, status: "False", reason: "Source not locked source a/b volume doesnt exist: data"}]}}`, wait.Stuck, "volume doesnt exist: data"},
 		"storage error": {`{status: {phase: InProgress, error: {message: pool is full}}}`, wait.Stuck, "pool is full"},
 		"not usable":    {`{status: {phase: Succeeded, readyToUse: false}}`, wait.Pending, "not yet made it ready"},
 		"ready":         {`{status: {phase: Succeeded, readyToUse: true}}`, wait.Done, "ready to use"},

@@ -16,7 +16,7 @@
       name: probe
       namespace: "{{ test_namespace }}"
   block:
-    - name: Deploy the agent
+    - name: Deploy the agent # noqa: role-name[path]
       ansible.builtin.include_role:
         name: "{{ test_examples }}/roles/node_agent"
 
