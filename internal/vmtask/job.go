@@ -8,6 +8,7 @@ import (
 
 	"virtgo.kubevirt/internal/converge"
 	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/storage"
 	"virtgo.kubevirt/internal/vm"
 	"virtgo.kubevirt/internal/vmstate"
 	"virtgo.kubevirt/internal/wait"
@@ -21,6 +22,15 @@ type Options struct {
 
 	Waiting wait.Options   `option:",group"`
 	Target  vmstate.Target `option:",group"`
+}
+
+// Secrets returns the credentials in the URLs and headers that disks are imported with.
+func (o Options) Secrets() []string {
+	sources := []any{o.Machine.Definition, object.Copy(o.Machine.DataVolumeTemplates)}
+	for _, volume := range o.Machine.DataVolumes {
+		sources = append(sources, volume.Source)
+	}
+	return storage.Credentials(sources)
 }
 
 // Job is one virtual machine's options, checked and ready to run.

@@ -215,6 +215,19 @@ func TestVMMasksCloudInit(t *testing.T) {
 	vmRun(h, "run_strategy: Halted, cloud_init_nocloud: {userData: 'hostname: web'}").Changed().Warned("header")
 }
 
+func TestVMMasksTheCredentialsOfAnImport(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	const source = "source: {http: {url: 'https://me:url-secret@example.org/a.img'}}"
+	for _, options := range []string{
+		"datavolumes: [{name: root, pvc: {storage: 1Gi}, " + source + "}]",
+		"data_volume_templates: [{metadata: {name: root}, spec: {storage: {resources: {requests: {storage: 1Gi}}}, " + source + "}}]," +
+			"spec: {volumes: [{name: root, dataVolume: {name: root}}]}",
+	} {
+		vmRun(h, "_ansible_verbosity: 4, "+options, harness.Check, harness.Diff).Changed().Hides("url-secret")
+	}
+}
+
 func TestVMDefinition(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)

@@ -1,0 +1,136 @@
+package vm
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/object/objecttest"
+	"virtgo.kubevirt/internal/vmstate"
+	"virtgo.kubevirt/internal/wait"
+)
+
+// machineOf reads "strategy instance request...". The instance has the UID "old"; "new" is for a VM without a status.
+func machineOf(t *testing.T, text string) Machine {
+	t.Helper()
+	words := strings.Fields(text)
+	vm := object.Object{}
+	vm.Set(words[0], "spec", "runStrategy")
+	if words[1] != "new" {
+		vm.Set(words[0], "status", "runStrategy")
+	}
+	var queue []object.Object
+	for _, action := range words[2:] {
+		queue = append(queue, object.Object{"action": action, "uid": "old"})
+	}
+	vm.Set(queue, "status", "stateChangeRequests")
+
+	vmi := objecttest.Parse(t, map[string]string{
+		"starting":  "status: {phase: Scheduling}",
+		"running":   `status: {phase: Running, conditions: [{type: Ready, status: "True"}]}`,
+		"paused":    `status: {phase: Running, conditions: [{type: Paused, status: "True"}]}`,
+		"stopping":  `{metadata: {deletionTimestamp: now}, status: {phase: Running, conditions: [{type: Ready, status: "True"}]}}`,
+		"succeeded": "status: {phase: Succeeded}",
+		"failed":    "status: {phase: Failed}",
+	}[words[1]])
+	if vmi != nil {
+		vmi.Set("old", "metadata", "uid")
+	}
+	return Machine{VM: vm, VMI: vmi}
+}
+
+// describe gives "-" for nothing to do, "!" for a refusal, and a leading "..." for what has to wait.
+func describe(step Step, err error) string {
+	switch {
+	case err != nil:
+		return "!"
+	case step.Obstacle != "":
+		return "..." + string(step.Action)
+	case step.Action == "":
+		return "-"
+	default:
+		return strings.ReplaceAll(string(step.Action), " ", "")
+	}
+}
+
+func TestNext(t *testing.T) {
+	goals := []Goal{
+		{State: Started}, {State: Stopped}, {State: Stopped, Halt: object.Object{}}, {State: Paused},
+		{State: Started, Outgoing: "old"}, {State: Started, Rebooting: "old"},
+	}
+	const table = `
+		machine                       | started  stopped halted  paused           restarted  rebooted
+		Halted none                   | start    -       -       start(paused)    start      start
+		Halted running                | ...start -       -       ...start(paused) ...start   ...start
+		Halted stopping               | ...start -       -       ...start(paused) ...start   ...start
+		Halted none Start             | -        ...stop ...halt ...pause         -          -
+		Always new                    | -        stop    halt    ...pause         -          -
+		Always starting               | -        stop    halt    ...pause         restart    ...reboot
+		Always running                | -        stop    halt    pause            restart    reboot
+		Always paused                 | unpause  stop    halt    -                restart    unpause
+		Always stopping               | -        stop    halt    ...pause         -          -
+		Always failed                 | -        stop    halt    ...pause         -          -
+		Always running Stop Start     | -        ...stop ...halt ...pause         -          -
+		Always starting Start         | -        ...stop ...halt ...pause         ...restart ...reboot
+		Manual new                    | start    -       halt    start(paused)    start      start
+		Manual running                | -        stop    halt    pause            restart    reboot
+		Manual running Stop           | ...start -       halt    ...start(paused) ...start   ...start
+		Manual running Stop Start     | -        stop    ...halt ...pause         -          -
+		Manual none Start             | -        ...stop ...halt ...pause         -          -
+		Manual succeeded              | start    -       halt    start(paused)    start      start
+		Manual failed                 | start    -       halt    start(paused)    start      start
+		RerunOnFailure new            | -        ...stop halt    ...pause         -          -
+		RerunOnFailure none           | start    -       halt    start(paused)    start      start
+		RerunOnFailure running        | -        stop    halt    pause            restart    reboot
+		RerunOnFailure failed         | ...      ...stop halt    ...              ...        ...
+		RerunOnFailure none Start     | -        ...stop ...halt ...pause         -          -
+		Once new                      | -        stop    halt    ...pause         -          -
+		Once running                  | -        stop    halt    pause            !          reboot
+		Once succeeded                | !        -       halt    !                !          !
+		WaitAsReceiver new            | -        stop    halt    ...pause         -          -`
+	for _, row := range strings.Split(table, "\n")[2:] {
+		state, want, _ := strings.Cut(row, "|")
+		var got []string
+		for _, goal := range goals {
+			got = append(got, describe(goal.Next(machineOf(t, state))))
+		}
+		assert.Equal(t, strings.Fields(want), got, strings.TrimSpace(state))
+	}
+}
+
+func TestOnlyAShorterGracePeriodHastensAStop(t *testing.T) {
+	stopping := machineOf(t, "Halted stopping")
+	for seconds, want := range map[int64]string{0: "stop", 29: "stop", 30: "-", 60: "-"} {
+		assert.Equal(t, want, describe(Goal{State: Stopped, GracePeriod: &seconds}.Next(stopping)), seconds)
+	}
+}
+
+func TestHeading(t *testing.T) {
+	for state, want := range map[string]State{
+		"Always new": Started, "Always failed": Started, "Manual none Start": Started, "RerunOnFailure new": Started, "Always paused": Paused,
+		"Halted running": Stopped, "Manual new": Stopped, "Manual running Stop": Stopped, "RerunOnFailure none": Stopped, "Once failed": Stopped,
+	} {
+		assert.Equal(t, want, machineOf(t, state).Heading(), state)
+	}
+}
+
+func TestJudgeNeverTakesTheOldInstanceForTheNew(t *testing.T) {
+	for _, c := range []struct {
+		state, outgoing string
+		want            wait.State
+	}{
+		{"Always running", "", wait.Done},
+		{"Always running", "older", wait.Done},
+		{"Always running", "old", wait.Pending},
+		{"Always running Stop Start", "", wait.Pending},
+		{"Always stopping", "", wait.Pending},
+		{"Halted running", "", wait.Pending},
+	} {
+		m := machineOf(t, c.state)
+		m.VM.Set("Running", "status", "printableStatus")
+		m.VM.Set(m.VMI.Get("status", "conditions"), "status", "conditions")
+		assert.Equal(t, c.want, Goal{State: Started, Outgoing: c.outgoing}.Judge(m, vmstate.Target{}).State, c)
+	}
+}
