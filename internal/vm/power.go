@@ -16,7 +16,7 @@ type Action string
 // The actions. All but Halt, which writes the run strategy, are subresources.
 const (
 	Start       Action = "start"
-	StartPaused Action = "start (paused)"
+	StartPaused Action = "start and pause"
 	Stop        Action = "stop"
 	Halt        Action = "halt"
 	Restart     Action = "restart"

@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -43,15 +44,14 @@ func machineOf(t *testing.T, text string) Machine {
 
 // describe gives "-" for nothing to do, "!" for a refusal, and a leading "..." for what has to wait.
 func describe(step Step, err error) string {
+	action := strings.ReplaceAll(string(step.Action), string(StartPaused), "start(paused)")
 	switch {
 	case err != nil:
 		return "!"
 	case step.Obstacle != "":
-		return "..." + string(step.Action)
-	case step.Action == "":
-		return "-"
+		return "..." + action
 	default:
-		return strings.ReplaceAll(string(step.Action), " ", "")
+		return cmp.Or(action, "-")
 	}
 }
 

@@ -39,7 +39,7 @@ func TestPrepareRefuses(t *testing.T) {
 	for options, want := range map[string]string{
 		"namespace: null": "missing required arguments: namespace",
 		"name: null":      "one of the following is required: name, generate_name",
-		"name: a?b":       "not a valid name",
+		"name: 'a?b'":     "not a valid name",
 		"name: null, generate_name: a, state: absent": "missing: name",
 
 		"state: paused, running: false":             "state: paused contradicts running: false",

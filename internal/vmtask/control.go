@@ -22,7 +22,9 @@ type Control struct {
 	// machine is the latest that is known.
 	machine   vm.Machine
 	certainty certainty
-	feeds     *feeds
+	// lastVM outlasts the VM's deletion.
+	lastVM object.Object
+	feeds  *feeds
 	// sent holds the requests that the current order has made, and recorded says that its change has been reported.
 	sent     map[request]bool
 	recorded bool
@@ -93,7 +95,7 @@ func (c *Control) confirm(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		c.machine, c.certainty = vm.FromStatus(stored), vmRead
+		c.see(vm.FromStatus(stored), vmRead)
 	}
 	if c.certainty == vmRead {
 		vmi, err := c.writer.Client.Get(ctx, c.instanceRef())
@@ -109,9 +111,16 @@ func (c *Control) confirm(ctx context.Context) error {
 	return nil
 }
 
+func (c *Control) see(m vm.Machine, how certainty) {
+	c.machine, c.certainty = m, how
+	if m.VM != nil {
+		c.lastVM = m.VM
+	}
+}
+
 // assume takes over the VM that a write has left, without reading its instance.
 func (c *Control) assume(outcome converge.Outcome) {
-	c.machine, c.certainty = vm.FromStatus(outcome.Object), vmRead
+	c.see(vm.FromStatus(outcome.Object), vmRead)
 	switch {
 	case outcome.Method == converge.Created:
 		c.certainty = bothRead

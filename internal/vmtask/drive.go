@@ -178,7 +178,7 @@ func (c *Control) await(ctx context.Context, order order, doubtUntil time.Time) 
 		Feeds:    c.feeds.all(),
 		Evidence: c.evidence,
 		Judge: func() (verdict wait.Verdict) {
-			c.machine, c.certainty = c.feeds.latest(c.machine), hearsay
+			c.see(c.feeds.latest(c.machine), hearsay)
 			verdict, arrived = c.judge(order, time.Now().Before(doubtUntil))
 			return verdict
 		},

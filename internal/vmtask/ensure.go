@@ -29,9 +29,13 @@ func (r *run) ensure(ctx context.Context) error {
 	if r.sent[request{action: vm.Start}] {
 		r.warnOfUnaskedStart()
 	}
+	switch {
 	// An instance that goes takes its want of a restart with it.
-	if order.State == vm.Stopped && err == nil || order.Outgoing != "" && (r.recorded || err == nil) {
+	case (order.State == vm.Stopped || order.Outgoing != "") && (r.recorded || err == nil):
 		r.result.RestartRequired = false
+	// An edit can just miss an instance that was being made, which only shows later.
+	case vm.RestartRequired(r.machine.VM) && r.machine.Staying() && !r.machine.Queued():
+		r.result.RestartRequired = true
 	}
 	if r.result.RestartRequired {
 		r.warnOfRestart()
@@ -91,12 +95,12 @@ func (r *run) order(ctx context.Context, outcome converge.Outcome) (order, error
 // orderAsPresent leaves the power to the run strategy, and waits for whatever that leads to.
 func (r *run) orderAsPresent(next order) order {
 	heading := r.machine.Heading()
-	ranOnce := vmstate.RunStrategy(r.machine.VM) == kubevirtv1.RunStrategyOnce
+	runsOnce := vmstate.RunStrategy(r.machine.VM) == kubevirtv1.RunStrategyOnce
 	next.GracePeriod = nil
 	switch {
 	case r.job.Halts():
 		next.State = vm.Stopped
-	case r.job.StartsUnasked() && heading == vm.Stopped && !ranOnce:
+	case r.job.StartsUnasked() && heading == vm.Stopped && !runsOnce:
 	case r.job.target.WaitFor != "" || r.job.ExpectsGuest() && heading == vm.Paused:
 		next.passive = true
 	default:

@@ -127,7 +127,7 @@ func (c *Control) withDisks(verdict wait.Verdict) wait.Verdict {
 }
 
 func (c *Control) evidence(ctx context.Context) []string {
-	about := []object.Object{c.machine.VM}
+	about := []object.Object{c.lastVM}
 	if !c.machine.Estimated() {
 		about = append(about, c.machine.VMI)
 	}

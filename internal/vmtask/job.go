@@ -132,7 +132,7 @@ func (r Runner) Run(ctx context.Context, job *Job, result *Result) error {
 		err = run.ensure(ctx)
 	}
 	if result.Method != "" {
-		result.Object = r.Writer.View.Object(control.machine.VM)
+		result.Object = r.Writer.View.Object(control.lastVM)
 	}
 	if job.waiting.Wait && !r.Writer.CheckMode {
 		result.Duration = new(control.waiter.Seconds())

@@ -33,7 +33,7 @@ func (r *run) restartRequired(ctx context.Context, outcome converge.Outcome) boo
 	}
 
 	if judged := r.awaitJudgement(ctx, written); judged != nil {
-		r.machine = vm.FromStatus(judged)
+		r.see(vm.FromStatus(judged), min(r.certainty, vmRead))
 		return vm.RestartRequired(judged)
 	}
 	r.writer.Recorder.Warn(fmt.Sprintf("KubeVirt has not looked at the change to %s within %s, so restart_required is a prediction", r.ref, editPatience))

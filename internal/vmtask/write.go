@@ -72,7 +72,7 @@ func (r *run) remove(ctx context.Context) error {
 	}
 	disks := r.ownedDisks(ctx, stored)
 	outcome, err := r.writer.Delete(ctx, r.ref, stored, r.job.deleting)
-	r.machine = vm.Machine{VM: outcome.Object}
+	r.lastVM = outcome.Object
 	r.result.Method = outcome.Method
 	if err == nil || outcome.Changed {
 		r.result.DeletedVolumes = disks
