@@ -19,6 +19,8 @@ type feeds struct {
 	vm, vmi wait.Item
 	disks   []wait.Item
 	stop    func()
+	// faults holds each disk's last fault by its UID, since CDI erases the error whenever it tries again.
+	faults map[string]string
 	// caughtUp is set once the mirror is known to have got as far as the VM's creation.
 	caughtUp bool
 }
@@ -35,6 +37,7 @@ func (c *Control) follow(ctx context.Context, order order) error {
 		} else if err := c.openFeeds(ctx, disks); err != nil {
 			return err
 		}
+		c.feeds.faults = map[string]string{}
 	}
 	needsInstance := order.State == vm.Started && order.target != nil && order.target.WaitFor == vmstate.IP
 	if err := c.feeds.vmi.Unavailable(); needsInstance && err != nil && !cluster.AsError(err).Passing() {
@@ -117,10 +120,13 @@ func (c *Control) withDisks(verdict wait.Verdict) wait.Verdict {
 			continue
 		}
 		verdict.Summary += fmt.Sprintf("; DataVolume %s: %s", disk.Name(), standing.Summary)
+		if fault := c.feeds.faults[disk.UID()]; fault != "" && standing.State == wait.Pending && verdict.State == wait.Stuck {
+			verdict.Summary += " (before this try: " + fault + ")"
+		}
 		milestones += disk.Name() + standing.Milestone
 		// A fault is only stuck, even one that CDI gives up on: the VM makes a deleted DataVolume again.
 		if standing.State != wait.Pending {
-			verdict.State = wait.Stuck
+			verdict.State, c.feeds.faults[disk.UID()] = wait.Stuck, standing.Summary
 		}
 	}
 	return verdict.At(verdict.Milestone + milestones)

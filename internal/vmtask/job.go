@@ -62,6 +62,8 @@ type Result struct {
 	Method converge.Method `json:"method,omitzero"`
 	// The VirtualMachine as it was last seen, after any power action and wait. Empty if there is none.
 	Object object.Object `json:"result,omitzero"`
+	// Stored is the same with nothing hidden or masked, and so not for output.
+	Stored object.Object `json:"-"`
 	// Whole seconds that the task took. Returned with a wait, but not in check mode.
 	Duration *int `json:"duration,omitzero"`
 	// Whether the running guest lacks changes that only a restart applies. In check mode this is a prediction.
@@ -132,7 +134,7 @@ func (r Runner) Run(ctx context.Context, job *Job, result *Result) error {
 		err = run.ensure(ctx)
 	}
 	if result.Method != "" {
-		result.Object = r.Writer.View.Object(control.lastVM)
+		result.Object, result.Stored = r.Writer.View.Object(control.lastVM), control.lastVM
 	}
 	if job.waiting.Wait && !r.Writer.CheckMode {
 		result.Duration = new(control.waiter.Seconds())

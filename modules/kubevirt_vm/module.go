@@ -16,7 +16,9 @@ import (
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/connection"
 	"virtgo.kubevirt/internal/converge"
+	"virtgo.kubevirt/internal/tunnel"
 	"virtgo.kubevirt/internal/view"
+	"virtgo.kubevirt/internal/vm"
 	"virtgo.kubevirt/internal/vmtask"
 )
 
@@ -27,12 +29,19 @@ type options struct {
 	Connection connection.Options         `option:",group"`
 }
 
+type result struct {
+	vmtask.Result
+	// Arguments that lead ssh to this guest through the API server, for `ansible_ssh_common_args` in `add_host`.
+	// They hold no secret, and name files on the host that ran the task. Not returned by a delete.
+	SSHArgs string `json:"ssh_args,omitzero"`
+}
+
 // Module declares kubevirt_vm.
 func Module() ansible.Module {
 	return ansible.Define(ansible.Spec{Name: "kubevirt_vm"}, run)
 }
 
-func run(ctx context.Context, task *ansible.Task, opts *options, result *vmtask.Result) error {
+func run(ctx context.Context, task *ansible.Task, opts *options, res *result) error {
 	task.EditInvocation(view.MaskArguments)
 	job, err := vmtask.Prepare(opts.VM, task.Given)
 	if err != nil {
@@ -43,5 +52,9 @@ func run(ctx context.Context, task *ansible.Task, opts *options, result *vmtask.
 		return err
 	}
 	writer.FieldValidation = opts.Validation.FieldValidation
-	return vmtask.Runner{Writer: writer, Progress: task.Progress}.Run(ctx, job, result)
+	err = vmtask.Runner{Writer: writer, Progress: task.Progress}.Run(ctx, job, &res.Result)
+	if job.State != vm.Absent {
+		res.SSHArgs = tunnel.SSHArgs(opts.Connection, writer.Client.Connection(), res.Stored)
+	}
+	return err
 }

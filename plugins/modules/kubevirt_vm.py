@@ -453,4 +453,9 @@ node:
     - The node that the guest runs on, or null. Returned with a wait.
   type: str
   returned: success
+ssh_args:
+  description:
+    - Arguments that lead ssh to this guest through the API server, for C(ansible_ssh_common_args) in C(add_host). They hold no secret, and name files on the host that ran the task. Not returned by a delete.
+  type: str
+  returned: when it applies
 """

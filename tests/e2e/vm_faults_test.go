@@ -113,7 +113,7 @@ func TestVMTwentyForks(t *testing.T) {
 func TestVMKilledAtAnyWriteConverges(t *testing.T) {
 	t.Parallel()
 	for name, timing := range map[string]func(kill func()) faultproxy.Fault{
-		"before": func(kill func()) faultproxy.Fault { return faultproxy.Before(kill) },
+		"before": faultproxy.Before,
 		"after":  faultproxy.After,
 	} {
 		for _, path := range []string{"/virtualmachines(/web)?$", vmActions} {

@@ -51,7 +51,7 @@ func TestVMJobsShareMirrorsThatLag(t *testing.T) {
 		results := make([]vmtask.Result, machines)
 		var running errgroup.Group
 		for i := range results {
-			raw := object.Copy(map[string]any(vmTask(h, fmt.Sprintf("namespace: $NS, name: web%d, %s", i, options)))).(map[string]any)
+			raw := object.Copy(vmTask(h, fmt.Sprintf("namespace: $NS, name: web%d, %s", i, options))).(map[string]any)
 			opts, given, err := ansible.Decode[vmtask.Options](&ansible.Task{}, "", raw, nil)
 			require.NoError(t, err)
 			job, err := vmtask.Prepare(*opts, func(option string) bool { return given[option] })

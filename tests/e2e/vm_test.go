@@ -61,6 +61,7 @@ func TestVMCreateUpdateDelete(t *testing.T) {
 		Equal("ip_address", vmi.Text("status.interfaces[0].ipAddress")).Equal("node", vmi.Text("status.nodeName"))
 	assert.True(t, created.Real.Has("duration"))
 	assert.NotEmpty(t, created.Real.Text("ip_address"))
+	assert.Contains(t, created.Real.Text("ssh_args"), "ProxyCommand")
 	created.Again.Equal("method", "update").NoWarnings()
 	created.CheckAgain.Equal("ip_address", created.Real.Text("ip_address"))
 
@@ -70,7 +71,7 @@ func TestVMCreateUpdateDelete(t *testing.T) {
 
 	deleted := h.FourRuns(vmModule, "{name: web, state: absent, wait: true}")
 	deleted.Check.Equal("diff.before.metadata.name", "web")
-	deleted.Real.Equal("method", "delete").Equal("deleted_volumes", []string{})
+	deleted.Real.Equal("method", "delete").Equal("deleted_volumes", []string{}).Equal("ssh_args", nil)
 	deleted.Again.Equal("method", "delete").Equal("result", harness.Args{})
 	assert.Nil(t, h.Find(harness.VM, "web"))
 	assert.Nil(t, h.Find(harness.VMI, "web"))
