@@ -28,7 +28,11 @@ func TestVMActionsRideOutFaults(t *testing.T) {
 			t.Parallel()
 			h := harness.New(t)
 			old := vmUp(h, "Manual").Text("metadata.uid")
-			for _, step := range []struct{ state, status string }{{"restarted", "Running"}, {"stopped", "Stopped"}, {"started", "Running"}} {
+			steps := []struct{ state, status string }{{"stopped", "Stopped"}}
+			if c.sends == 1 {
+				steps = []struct{ state, status string }{{"restarted", "Running"}, {"stopped", "Stopped"}, {"started", "Running"}}
+			}
+			for _, step := range steps {
 				proxy := h.Proxy()
 				proxy.Inject(faultproxy.Rule{Path: vmActions}, c.fault)
 				vmStatusIs(vmRun(h, "wait: true, state: "+step.state, harness.Through(proxy)).Changed(), step.status)

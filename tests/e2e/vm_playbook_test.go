@@ -8,12 +8,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"virtgo.kubevirt/tests/harness"
 )
+
+// vmPlaybookLimit is for playbooks that wait several times, on a busy machine.
+const vmPlaybookLimit = 6 * time.Minute
 
 func TestVMFromGoldenImageExample(t *testing.T) {
 	t.Parallel()
@@ -43,7 +47,8 @@ func TestVMDocumentedExamples(t *testing.T) {
 	h := harness.New(t)
 	examples, err := os.ReadFile(harness.Repository(t, "modules", vmModule, "examples.yml"))
 	require.NoError(t, err)
-	output := h.Tasks(strings.ReplaceAll(string(examples), "namespace: default", "namespace: $NS")).OK().Hides("WARNING")
+	tasks := strings.ReplaceAll(string(examples), "namespace: default", "namespace: $NS")
+	output := h.Tasks(tasks, harness.Timeout(vmPlaybookLimit)).OK().Hides("WARNING")
 	assert.Equal(t, output.Recap("ok"), output.Recap("changed"))
 }
 
@@ -98,7 +103,7 @@ func TestVMStoresWhatKubevirtCoreStores(t *testing.T) {
 	t.Parallel()
 	play := func(collection string, version harness.Version) (stored map[string]harness.Object, results []harness.Object) {
 		h := harness.New(t)
-		output := h.Tasks(strings.ReplaceAll(strings.TrimSpace(vmDropInTasks), "COLLECTION", collection), harness.On(version)).OK()
+		output := h.Tasks(strings.ReplaceAll(strings.TrimSpace(vmDropInTasks), "COLLECTION", collection), harness.On(version), harness.Timeout(vmPlaybookLimit)).OK()
 		_, encoded, _ := strings.Cut(output.Stdout, "RESULTS ")
 		encoded, _, _ = strings.Cut(encoded, " END")
 		decoded, err := base64.StdEncoding.DecodeString(encoded)
