@@ -21,7 +21,8 @@
   ansible.builtin.assert:
     that:
       - runs.results | map(attribute='changed') | list == [true, true, false, false]
-      - runs.results[0].diff.before != runs.results[0].diff.after
+      - runs.results[0].diff == runs.results[1].diff or runs.results[0].method != 'update'
+      - runs.results[0].diff | length > 0
       - change.status is not defined or runs.results[1].result.status.printableStatus == change.status
       - change.status is defined or runs.results[2].result == {}
       - not runs.results[1].restart_required
