@@ -2,6 +2,7 @@ package vmtask
 
 import (
 	"context"
+	"sync"
 
 	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/converge"
@@ -15,6 +16,7 @@ import (
 type Control struct {
 	writer  *converge.Writer
 	shared  *Mirrors
+	turn    sync.Locker
 	ref     cluster.Ref
 	waiting wait.Options
 	waiter  *wait.Waiter
@@ -41,7 +43,24 @@ const (
 
 // Control starts the deadline for one machine. It sends no request; Close it afterwards.
 func (r Runner) Control(ref cluster.Ref, waiting wait.Options) *Control {
-	return &Control{writer: r.Writer, shared: r.Shared, ref: ref, waiting: waiting, waiter: wait.Start(waiting, r.Progress)}
+	return &Control{writer: r.Writer, shared: r.Shared, turn: r.Turn, ref: ref, waiting: waiting, waiter: wait.Start(waiting, r.Progress)}
+}
+
+// until waits without the turn, and takes it again to gather evidence.
+func (c *Control) until(ctx context.Context, waiter *wait.Waiter, goal wait.Goal) (wait.Verdict, error) {
+	if c.turn == nil {
+		return waiter.Until(ctx, goal)
+	}
+	if gather := goal.Evidence; gather != nil {
+		goal.Evidence = func(ctx context.Context) []string {
+			c.turn.Lock()
+			defer c.turn.Unlock()
+			return gather(ctx)
+		}
+	}
+	c.turn.Unlock()
+	defer c.turn.Lock()
+	return waiter.Until(ctx, goal)
 }
 
 // Close ends the Control's watches.

@@ -172,7 +172,7 @@ func (c *Control) await(ctx context.Context, order order, doubtUntil time.Time) 
 	if err := c.follow(ctx, order); err != nil {
 		return false, err
 	}
-	_, err = c.waiter.Until(ctx, wait.Goal{
+	_, err = c.until(ctx, c.waiter, wait.Goal{
 		Subject:  c.ref.String(),
 		Aim:      order.aim(),
 		Feeds:    c.feeds.all(),

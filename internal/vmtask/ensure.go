@@ -111,7 +111,11 @@ func (r *run) orderAsPresent(next order) order {
 
 func (r *run) reportGuest(ctx context.Context) {
 	// Check mode has not waited, and later tasks need the keys all the same.
-	if r.writer.CheckMode && r.confirm(ctx) != nil {
+	switch {
+	case !r.writer.CheckMode:
+	case r.shared != nil && r.certainty != bothRead && r.shared.Instances().Unavailable() == nil:
+		r.machine.VMI = r.shared.Instances().Get(r.ref.Namespace, r.ref.Name)
+	case r.confirm(ctx) != nil:
 		return
 	}
 	if !r.machine.Estimated() {

@@ -48,10 +48,10 @@ func (c *Control) follow(ctx context.Context, order order) error {
 
 func (c *Control) sharedFeeds(disks []string) *feeds {
 	namespace, name := c.ref.Namespace, c.ref.Name
-	shared := &feeds{vm: c.shared.VMs.Item(namespace, name), vmi: c.shared.Instances.Item(namespace, name), stop: func() {}}
+	shared := &feeds{vm: c.shared.VMs.Item(namespace, name), vmi: c.shared.Instances().Item(namespace, name), stop: func() {}}
 	for _, disk := range disks {
 		if c.shared.DataVolumes != nil {
-			shared.disks = append(shared.disks, c.shared.DataVolumes.Item(namespace, disk))
+			shared.disks = append(shared.disks, c.shared.DataVolumes().Item(namespace, disk))
 		}
 	}
 	return shared
@@ -149,7 +149,7 @@ func (c *Control) awaitGone(ctx context.Context, dying object.Object) error {
 		return c.waiter.UntilGone(ctx, c.writer.Client, c.ref, dying.UID())
 	}
 	item := c.shared.VMs.Item(c.ref.Namespace, c.ref.Name)
-	_, err := c.waiter.Until(ctx, wait.Goal{
+	_, err := c.until(ctx, c.waiter, wait.Goal{
 		Subject: c.ref.String(),
 		Aim:     "be deleted",
 		Feeds:   []wait.Feed{item},

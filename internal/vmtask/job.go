@@ -5,6 +5,7 @@ package vmtask
 
 import (
 	"context"
+	"sync"
 
 	"virtgo.kubevirt/internal/converge"
 	"virtgo.kubevirt/internal/object"
@@ -108,14 +109,18 @@ type Runner struct {
 	Progress func(line string)
 	// Shared, if set, takes the place of each machine's own first read and watches.
 	Shared *Mirrors
+	// Turn, if set, is held by the caller. A job lets go of it while it waits, so that others can send their requests.
+	Turn sync.Locker
 }
 
 // Mirrors are copies of the cluster that cover many machines. They may lag: no power action is sent, and no
 // failure reported, on their word alone.
 type Mirrors struct {
-	VMs, Instances *wait.Mirror
+	VMs *wait.Mirror
+	// Instances is called only when a job needs them, and always returns the same mirror. So is DataVolumes.
+	Instances func() *wait.Mirror
 	// DataVolumes is optional. Without it, a failing import is reported without the importer's error.
-	DataVolumes *wait.Mirror
+	DataVolumes func() *wait.Mirror
 }
 
 // Run does one job, and fills in result as far as it gets.

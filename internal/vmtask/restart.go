@@ -58,7 +58,8 @@ func (r *run) awaitJudgement(ctx context.Context, written object.Object) (judged
 			return wait.Verdict{}
 		}
 		// Only the context ends this wait.
-		_, _ = wait.Start(wait.Options{WaitTimeout: int(editPatience.Seconds())}, nil).Until(ctx, wait.Goal{Feeds: []wait.Feed{item}, Judge: judge})
+		waiter := wait.Start(wait.Options{WaitTimeout: int(editPatience.Seconds())}, nil)
+		_, _ = r.until(ctx, waiter, wait.Goal{Feeds: []wait.Feed{item}, Judge: judge})
 		return judged
 	}
 	// A watch from the write onward needs no list before it. If it fails or is not allowed, reads take over.

@@ -46,7 +46,7 @@ func TestVMJobsShareMirrorsThatLag(t *testing.T) {
 		mirrors, err := wait.Follow(ctx, writer.Client, time.Second,
 			wait.Source{Query: cluster.VirtualMachines.In(h.Namespace)}, wait.Source{Query: cluster.VirtualMachineInstances.In(h.Namespace)})
 		require.NoError(t, err)
-		runner := vmtask.Runner{Writer: writer, Shared: &vmtask.Mirrors{VMs: mirrors[0], Instances: mirrors[1]}}
+		runner := vmtask.Runner{Writer: writer, Shared: &vmtask.Mirrors{VMs: mirrors[0], Instances: func() *wait.Mirror { return mirrors[1] }}}
 
 		results := make([]vmtask.Result, machines)
 		var running errgroup.Group
