@@ -4,6 +4,7 @@ requires_ansible: '>=2.14.0'
 action_groups:
   kubevirt:
     - kubevirt_cdi_upload
+    - kubevirt_fleet
     - kubevirt_pvc
     - kubevirt_resource
     - kubevirt_resource_info
@@ -14,6 +15,8 @@ action_groups:
 plugin_routing:
   modules:
     kubevirt_cdi_upload:
+      action_plugin: virtgo.kubevirt.module
+    kubevirt_fleet:
       action_plugin: virtgo.kubevirt.module
     kubevirt_pvc:
       action_plugin: virtgo.kubevirt.module

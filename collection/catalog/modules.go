@@ -5,6 +5,7 @@ package catalog
 import (
 	"virtgo.kubevirt/internal/ansible"
 	kubevirtcdiupload "virtgo.kubevirt/modules/kubevirt_cdi_upload"
+	kubevirtfleet "virtgo.kubevirt/modules/kubevirt_fleet"
 	kubevirtpvc "virtgo.kubevirt/modules/kubevirt_pvc"
 	kubevirtresource "virtgo.kubevirt/modules/kubevirt_resource"
 	kubevirtresourceinfo "virtgo.kubevirt/modules/kubevirt_resource_info"
@@ -17,6 +18,7 @@ import (
 func Modules() []ansible.Module {
 	return []ansible.Module{
 		kubevirtcdiupload.Module(),
+		kubevirtfleet.Module(),
 		kubevirtpvc.Module(),
 		kubevirtresource.Module(),
 		kubevirtresourceinfo.Module(),

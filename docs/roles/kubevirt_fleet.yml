@@ -1,0 +1,39 @@
+# Optional: list on events, and list and watch on datavolumes.cdi.kubevirt.io, add recent warnings and the importer's
+# own error to a failed wait. Bind the Role in each namespace of the fleet; all_namespaces needs its rules cluster-wide.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubevirt-fleet
+rules:
+  # A selector needs only get, list and watch. update is only for force, delete only for state: absent.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines]
+    verbs: [get, list, watch, create, patch, update, delete]
+  # For started_before, migrations, wait_for: ip, and the addresses and nodes in the result.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstances]
+    verbs: [get, list, watch]
+  # Only for the power states and restart_if_required.
+  - apiGroups: [subresources.kubevirt.io]
+    resources:
+      - virtualmachines/start
+      - virtualmachines/stop
+      - virtualmachines/restart
+      - virtualmachineinstances/pause
+      - virtualmachineinstances/unpause
+      - virtualmachineinstances/softreboot
+    verbs: [update]
+  # Only for state: migrated.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstancemigrations]
+    verbs: [get, list, watch, create]
+---
+# Only for source_node. Without it, the task warns that it cannot tell whether the node exists and is cordoned.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubevirt-fleet
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]

@@ -1,0 +1,103 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"virtgo.kubevirt/internal/cluster"
+	"virtgo.kubevirt/internal/daytwo"
+	"virtgo.kubevirt/internal/migration"
+	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/vmstate"
+)
+
+// planMigrations picks the machines to migrate. It writes nothing.
+func (f *Fleet) planMigrations(ctx context.Context) error {
+	if err := f.checkNode(ctx); err != nil {
+		return err
+	}
+	listing, err := f.writer.Client.List(ctx, cluster.VirtualMachineInstances.In(f.opts.Namespace))
+	if err != nil {
+		return err
+	}
+	instances := map[cluster.Ref]object.Object{}
+	for _, vmi := range listing.Items {
+		instances[refOf(vmi)] = vmi
+	}
+	// Without a selector the instances are picked, so that those which have no VirtualMachine leave the node too.
+	if f.opts.selector() != "" {
+		if listing, err = f.writer.Client.List(ctx, f.selection()); err != nil {
+			return err
+		}
+		if len(listing.Items) == 0 {
+			f.warnOfNoMatch()
+		}
+	}
+
+	for _, picked := range listing.Items {
+		vmi, node := instances[refOf(picked)], f.opts.SourceNode
+		if node == "" || vmi.String("status", "nodeName") == node && !vmstate.Finished(vmi) {
+			f.members = append(f.members, f.migrant(refOf(picked), vmi))
+		}
+	}
+	slices.SortFunc(f.members, func(a, b *member) int {
+		return cmp.Or(cmp.Compare(a.ref.Namespace, b.ref.Namespace), cmp.Compare(a.ref.Name, b.ref.Name))
+	})
+	return nil
+}
+
+func refOf(o object.Object) cluster.Ref {
+	return cluster.VirtualMachines.Named(o.Namespace(), o.Name())
+}
+
+// checkNode refuses a node that does not exist, which would otherwise look empty.
+func (f *Fleet) checkNode(ctx context.Context) error {
+	name := f.opts.SourceNode
+	if name == "" {
+		return nil
+	}
+	switch node, err := f.writer.Client.Get(ctx, cluster.Nodes.Named("", name)); {
+	case cluster.IsForbidden(err):
+		f.task.Warn(fmt.Sprintf("cannot tell whether the node %s exists and is cordoned: %v", name, err))
+	case err != nil:
+		return err
+	case node == nil:
+		return fmt.Errorf("there is no node %s (source_node)", name)
+	case !node.Bool("spec", "unschedulable"):
+		f.task.Warn(fmt.Sprintf("the node %s is schedulable, so virtual machines may come back to it; cordon it first to keep it empty", name))
+	}
+	return nil
+}
+
+func (f *Fleet) migrant(ref cluster.Ref, vmi object.Object) *member {
+	m := f.newMember(ref)
+	m.work = func(context.Context, *member) error { return nil }
+	switch obstacle := migration.Obstacle(vmi); {
+	case vmi == nil || vmstate.Finished(vmi):
+		m.skipped = isStopped
+	case vmi.Deleting():
+		m.skipped = "it is shutting down"
+	case obstacle != nil:
+		// Inside the roll it would stop every run at the same place, though nothing was tried.
+		m.work = func(context.Context, *member) error { return fmt.Errorf("cannot migrate %s: %w", ref, obstacle) }
+	default:
+		m.work, m.rolls, m.inRoll = f.migrate, true, true
+	}
+	return m
+}
+
+func (f *Fleet) migrate(ctx context.Context, m *member) error {
+	waiting := f.opts.Waiting
+	waiting.Wait = waiting.Wait || m.awaited
+	task := daytwo.New(f.writerOf(m), waiting, f.progressOf(m))
+	result, err := migration.Migrate(ctx, task, m.ref, migration.Goal{SourceNode: f.opts.SourceNode})
+	m.entry.SourceNode, m.entry.TargetNode = result.SourceNode, result.TargetNode
+	if errors.Is(err, migration.ErrNotRunning) {
+		m.skipped = "it has stopped since the task began"
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,164 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"virtgo.kubevirt/internal/ansible"
+	"virtgo.kubevirt/internal/cluster"
+	"virtgo.kubevirt/internal/converge"
+	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/view"
+	"virtgo.kubevirt/internal/vm"
+	"virtgo.kubevirt/internal/vmtask"
+	"virtgo.kubevirt/internal/wait"
+)
+
+// planJobs reads the cluster, checks each job against it, and settles which of them roll. It writes nothing.
+func (f *Fleet) planJobs(ctx context.Context) error {
+	read := f.readListed
+	if !f.task.Given("vms") {
+		read = f.readSelected
+	}
+	if err := read(ctx); err != nil {
+		return err
+	}
+
+	if err := f.pace.each(ctx, f.members, func(m *member) { m.err = f.planJob(ctx, m) }); err != nil {
+		return err
+	}
+	var faults digest[string]
+	for _, m := range f.members {
+		if m.err != nil {
+			text := m.log.Scrub(located(m.path, m.err))
+			faults.add(m.subject(), text, text)
+		}
+	}
+	if err := invalid(&faults); err != nil {
+		return err
+	}
+	return f.placeInRoll()
+}
+
+// readListed reads each namespace that vms names, which a Role for each allows.
+func (f *Fleet) readListed(ctx context.Context) error {
+	byScope := map[cluster.Query][]*member{}
+	for _, m := range f.members {
+		scope := m.ref.In(m.ref.Namespace)
+		byScope[scope] = append(byScope[scope], m)
+	}
+	var reads errgroup.Group
+	reads.SetLimit(f.opts.Concurrency)
+	for scope, members := range byScope {
+		reads.Go(ansible.Guard(func() error {
+			mirrors, err := f.follow(ctx, scope)
+			for _, m := range members {
+				m.mirrors = mirrors
+			}
+			return err
+		}))
+	}
+	return reads.Wait()
+}
+
+func (f *Fleet) readSelected(ctx context.Context) error {
+	scope := f.selection()
+	mirrors, err := f.follow(ctx, scope)
+	if err != nil {
+		return err
+	}
+	options := f.opts.inherited(f.task.Given)
+	for _, stored := range mirrors.VMs.All() {
+		if stored.Deleting() {
+			continue
+		}
+		options["namespace"], options["name"] = stored.Namespace(), stored.Name()
+		m, err := f.memberFrom("", options)
+		if err != nil {
+			return err
+		}
+		m.mirrors = mirrors
+		f.members = append(f.members, m)
+	}
+	if len(f.members) == 0 {
+		f.warnOfNoMatch()
+	}
+	return nil
+}
+
+func (f *Fleet) selection() cluster.Query {
+	query := cluster.VirtualMachines.In(f.opts.Namespace)
+	query.LabelSelector = f.opts.selector()
+	return query
+}
+
+func (f *Fleet) warnOfNoMatch() { f.task.Warn(fmt.Sprintf("there are no %s", f.selection())) }
+
+// follow lists the VMs of a scope. Their instances and disks are listed when a machine first needs them.
+func (f *Fleet) follow(ctx context.Context, scope cluster.Query) (*vmtask.Mirrors, error) {
+	client, poll := f.writer.Client, f.opts.Waiting.PollInterval()
+	onDemand := func(resource cluster.Resource) func() *wait.Mirror {
+		return sync.OnceValue(func() *wait.Mirror {
+			// An optional source's error stays in its mirror.
+			mirrors, _ := wait.Follow(ctx, client, poll, wait.Source{Query: resource.In(scope.Namespace), Optional: true})
+			return mirrors[0]
+		})
+	}
+	mirrors, err := wait.Follow(ctx, client, poll, wait.Source{Query: scope})
+	return &vmtask.Mirrors{VMs: mirrors[0], Instances: onDemand(cluster.VirtualMachineInstances), DataVolumes: onDemand(cluster.DataVolumes)}, err
+}
+
+func (m *member) stored() object.Object { return m.mirrors.VMs.Get(m.ref.Namespace, m.ref.Name) }
+
+// planJob returns what is wrong with the object that a job would write, and notes whether it would affect the guest.
+// What is wrong with the machine rather than with the entry, such as being missing, is left for the job to report.
+func (f *Fleet) planJob(ctx context.Context, m *member) error {
+	stored := m.stored()
+	if stored.Deleting() {
+		stored = nil
+	}
+	if m.job.State == vm.Absent || stored == nil && !m.job.Describes {
+		return nil
+	}
+	write, merged, err := m.job.Wanted(stored).Plan(m.ref, stored)
+	if write == nil && err == nil {
+		return nil
+	}
+	m.log.MaskInMessages(view.Secrets(merged.Object)...)
+	if err != nil {
+		return err
+	}
+	m.editsGuest = vm.AffectsGuest(stored, merged.Object)
+	if err := view.RefuseMasked(object.Difference(stored, merged.Object)); err != nil {
+		return fmt.Errorf("cannot write %s: %w", m.ref, err)
+	}
+	if f.writer.FieldValidation == converge.Strict {
+		return f.findUnknownFields(ctx, m, stored)
+	}
+	return nil
+}
+
+// findUnknownFields rehearses a write, since only the cluster can call a field unknown.
+func (f *Fleet) findUnknownFields(ctx context.Context, m *member, stored object.Object) error {
+	rehearsal := *f.writer
+	rehearsal.CheckMode, rehearsal.DiffMode, rehearsal.Recorder = true, false, &ansible.Task{}
+	unknown := false
+	_, err := rehearsal.Apply(ctx, converge.Goal{
+		Ref: m.ref, Known: &stored,
+		Hint: func(path string) string {
+			unknown = true
+			return m.job.Hint(path)
+		},
+		Plan: func(current object.Object) (*converge.Write, error) {
+			write, _, err := m.job.Wanted(current).Plan(m.ref, current)
+			return write, err
+		},
+	})
+	if unknown {
+		return err
+	}
+	return nil // Any other refusal is this machine's alone, and its job reports it.
+}
