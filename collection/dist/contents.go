@@ -22,7 +22,7 @@ type contents map[string]string
 var (
 	allowedFiles   = []string{"CHANGELOG.md", "LICENSE", "README.md", "execution-environment.yml", "galaxy.yml", "go.mod", "go.sum"}
 	allowedFolders = map[string][]string{
-		"docs":     {".md"},
+		"docs":     {".md", ".svg", ".yml"},
 		"examples": {".j2", ".md", ".yaml", ".yml"},
 		"meta":     {".yml"},
 		"plugins":  {".py", ".sh", ".yml"},
