@@ -53,7 +53,7 @@ func Install(_ context.Context, h *host.Host) error {
 func (s server) forward(w http.ResponseWriter, r *http.Request) {
 	guest, err := s.dial(r.Context(), client.ObjectKey{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}, r.PathValue("port"))
 	if err != nil {
-		if refusal, ok := errors.AsType[actions.Refusal](err); ok {
+		if refusal, ok := errors.AsType[actions.RefusalError](err); ok {
 			err = refusal.StatusError
 		}
 		host.WriteError(w, err)
