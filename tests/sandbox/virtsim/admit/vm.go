@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -104,11 +105,30 @@ func (w webhooks) validateVM(ctx context.Context, request admission.Request) adm
 	causes.checkSpec("spec.template.spec", &vm.Spec.Template.Spec, settings)
 	causes.checkDataVolumeTemplates(&vm.Spec)
 	causes.checkRunStrategy(&vm.Spec)
+	if request.Operation == admissionv1.Update {
+		old := &virt.VM{}
+		if err := decode(request.OldObject, old); err != nil {
+			return BadRequest(err)
+		}
+		causes.checkLocks(old, vm)
+	}
 	response := causes.Response()
 	if response.Allowed && vm.Spec.Running != nil {
 		return response.WithWarnings("spec.running is deprecated, please use spec.runStrategy instead.")
 	}
 	return response
+}
+
+// checkLocks refuses the edits that a snapshot or a restore under way forbids.
+func (c *Causes) checkLocks(old, vm *virt.VM) {
+	switch snapshot, restore := ptr.Deref(vm.Status.SnapshotInProgress, ""), ptr.Deref(vm.Status.RestoreInProgress, ""); {
+	case snapshot != "" && !equality.Semantic.DeepEqual(vm.Spec.Template.Spec.Volumes, old.Spec.Template.Spec.Volumes):
+		c.Invalid("spec", "Cannot update vm disks or volumes until snapshot %q completes", snapshot)
+	case snapshot != "" && vm.Strategy() != old.Strategy():
+		c.Invalid("spec", "Cannot update vm running state until snapshot %q completes", snapshot)
+	case restore != "" && vm.Strategy() != old.Strategy():
+		c.Invalid("spec", "Cannot update VM runStrategy until restore %q completes", restore)
+	}
 }
 
 func (c *Causes) checkRunStrategy(spec *v1.VirtualMachineSpec) {

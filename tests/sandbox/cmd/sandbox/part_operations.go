@@ -1,0 +1,5 @@
+package main
+
+import "virtgo.kubevirt/tests/sandbox/opsim"
+
+func init() { parts = append(parts, opsim.Install) }
