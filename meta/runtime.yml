@@ -9,7 +9,12 @@ action_groups:
     - kubevirt_resource
     - kubevirt_resource_info
     - kubevirt_vm
+    - kubevirt_vm_clone
+    - kubevirt_vm_disk
     - kubevirt_vm_info
+    - kubevirt_vm_migrate
+    - kubevirt_vm_service
+    - kubevirt_vm_snapshot
     - kubevirt_vmi_info
     - vmi_info
 plugin_routing:
@@ -26,7 +31,17 @@ plugin_routing:
       action_plugin: virtgo.kubevirt.module
     kubevirt_vm:
       action_plugin: virtgo.kubevirt.module
+    kubevirt_vm_clone:
+      action_plugin: virtgo.kubevirt.module
+    kubevirt_vm_disk:
+      action_plugin: virtgo.kubevirt.module
     kubevirt_vm_info:
+      action_plugin: virtgo.kubevirt.module
+    kubevirt_vm_migrate:
+      action_plugin: virtgo.kubevirt.module
+    kubevirt_vm_service:
+      action_plugin: virtgo.kubevirt.module
+    kubevirt_vm_snapshot:
       action_plugin: virtgo.kubevirt.module
     kubevirt_vmi_info:
       action_plugin: virtgo.kubevirt.module

@@ -10,7 +10,12 @@ import (
 	kubevirtresource "virtgo.kubevirt/modules/kubevirt_resource"
 	kubevirtresourceinfo "virtgo.kubevirt/modules/kubevirt_resource_info"
 	kubevirtvm "virtgo.kubevirt/modules/kubevirt_vm"
+	kubevirtvmclone "virtgo.kubevirt/modules/kubevirt_vm_clone"
+	kubevirtvmdisk "virtgo.kubevirt/modules/kubevirt_vm_disk"
 	kubevirtvminfo "virtgo.kubevirt/modules/kubevirt_vm_info"
+	kubevirtvmmigrate "virtgo.kubevirt/modules/kubevirt_vm_migrate"
+	kubevirtvmservice "virtgo.kubevirt/modules/kubevirt_vm_service"
+	kubevirtvmsnapshot "virtgo.kubevirt/modules/kubevirt_vm_snapshot"
 	vmiinfo "virtgo.kubevirt/modules/vmi_info"
 )
 
@@ -23,7 +28,12 @@ func Modules() []ansible.Module {
 		kubevirtresource.Module(),
 		kubevirtresourceinfo.Module(),
 		kubevirtvm.Module(),
+		kubevirtvmclone.Module(),
+		kubevirtvmdisk.Module(),
 		kubevirtvminfo.Module(),
+		kubevirtvmmigrate.Module(),
+		kubevirtvmservice.Module(),
+		kubevirtvmsnapshot.Module(),
 		vmiinfo.Module(),
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/connection"
@@ -132,6 +134,20 @@ func (t *Task) Edit(ctx context.Context, ref cluster.Ref, change func(object.Obj
 		return converge.Update(stored, wanted), nil
 	}})
 	return outcome.Object, err
+}
+
+// Discard removes the record of an operation that has ended, and waits until it is gone. That is tidying, and no change.
+func (t *Task) Discard(ctx context.Context, ref cluster.Ref, ended object.Object) error {
+	_, err := t.Client.Delete(ctx, ref, *metav1.NewPreconditionDeleteOptions(ended.UID()))
+	if err != nil && !cluster.IsNotFound(err) && !cluster.IsConflict(err) {
+		return err
+	}
+	return t.Waiter.UntilGone(ctx, t.Client, ref, ended.UID())
+}
+
+// Reference returns the form in which KubeVirt's operations name their source or target.
+func Reference(ref cluster.Ref) object.Object {
+	return object.Object{"apiGroup": ref.Group(), "kind": ref.Kind, "name": ref.Name}
 }
 
 // Until waits on one object, and returns its last state, or known if it saw none.
