@@ -1,6 +1,7 @@
 package upload
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -11,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"virtgo.kubevirt/internal/ansible"
@@ -35,9 +37,10 @@ type ProxyOptions struct {
 
 // Proxy is CDI's upload proxy.
 type Proxy struct {
-	// Address is its URL, without the path of an upload.
-	Address string
-	client  *http.Client
+	// address is its URL, without the path of an upload.
+	address  string
+	trust    *tls.Config
+	settings *connection.Connection
 }
 
 // FindProxy works out the proxy's address and authorities. It does not contact it.
@@ -68,24 +71,31 @@ func FindProxy(ctx context.Context, client *cluster.Client, opts ProxyOptions) (
 			return nil, err
 		}
 	}
-	return newProxy(address, trust, client.Connection()), nil
+	return &Proxy{address: address, trust: trust, settings: client.Connection()}, nil
 }
 
-func newProxy(address string, trust *tls.Config, settings *connection.Connection) *Proxy {
-	dialer := &net.Dialer{Timeout: settings.RequestTimeout}
-	return &Proxy{Address: address, client: &http.Client{
+// client makes the client for one attempt. more tells its connection when it may hold data back.
+func (p *Proxy) client(more *atomic.Bool) *http.Client {
+	dialer := &net.Dialer{Timeout: p.settings.RequestTimeout}
+	return &http.Client{
 		// With its own TLS settings a transport speaks HTTP/1.1, whose speed no flow-control window limits.
 		Transport: &http.Transport{
-			Proxy:                 settings.Config.Proxy,
-			DialContext:           dialer.DialContext,
-			TLSClientConfig:       trust,
-			TLSHandshakeTimeout:   settings.RequestTimeout,
+			Proxy: p.settings.Config.Proxy,
+			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+				conn, err := dialer.DialContext(ctx, network, address)
+				if err != nil {
+					return nil, err
+				}
+				return &batchingConn{Conn: conn, buffer: bufio.NewWriterSize(conn, batchSize), more: more}, nil
+			},
+			TLSClientConfig:       p.trust,
+			TLSHandshakeTimeout:   p.settings.RequestTimeout,
 			ExpectContinueTimeout: time.Second,
 			DisableKeepAlives:     true,
 		},
 		// The token and the image are for this address alone.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	}
 }
 
 // parseAddress takes a bare host, as CDI publishes for an Ingress or a Route, and a URL with or without an upload's path.

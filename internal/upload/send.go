@@ -1,6 +1,7 @@
 package upload
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -16,11 +17,11 @@ import (
 func (p *Proxy) send(ctx context.Context, image *Image, token string, patience time.Duration, report func(percent int64)) *Error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	body := &meter{reader: image.reader(report)}
+	body := &meter{reader: bufio.NewReaderSize(image.reader(report), batchSize), size: image.Size}
 	go body.watch(ctx, patience, func() { cancel(stallError{patience}) })
 
-	failure := &Error{address: p.Address, size: image.Size}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.Address+uploadPath, body)
+	failure := &Error{address: p.address, size: image.Size}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.address+uploadPath, body)
 	if err != nil {
 		failure.cause = err
 		return failure
@@ -31,7 +32,7 @@ func (p *Proxy) send(ctx context.Context, image *Image, token string, patience t
 	// A refusal then arrives before the image is under way, instead of as a broken connection.
 	request.Header.Set("Expect", "100-continue")
 
-	response, err := p.client.Do(request)
+	response, err := p.client(&body.more).Do(request)
 	failure.sent = body.count.Load()
 	if err != nil {
 		failure.cause = err
@@ -54,12 +55,15 @@ func (p *Proxy) send(ctx context.Context, image *Image, token string, patience t
 // meter counts the bytes that the transport has taken.
 type meter struct {
 	reader io.Reader
+	size   int64
 	count  atomic.Int64
+	// more is set from the first read until shortly before the last.
+	more atomic.Bool
 }
 
 func (m *meter) Read(buffer []byte) (int, error) {
 	count, err := m.reader.Read(buffer)
-	m.count.Add(int64(count))
+	m.more.Store(m.size-m.count.Add(int64(count)) > batchSize)
 	return count, err
 }
 

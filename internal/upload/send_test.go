@@ -56,20 +56,21 @@ func TestNoPublishedAddress(t *testing.T) {
 
 func TestTheWholeImageIsSentWithItsToken(t *testing.T) {
 	t.Parallel()
-	const size = 3<<20 + 17
-	proxy := published(t, func(_ http.ResponseWriter, r *http.Request) {
-		count, err := io.Copy(io.Discard, r.Body)
-		assert.NoError(t, err)
-		assert.Equal(t, []any{uploadPath, "Bearer token", int64(size)}, []any{r.URL.Path, r.Header.Get("Authorization"), count})
-	})
-	percents := make(chan int64, 101)
-	require.Nil(t, proxy.send(t.Context(), zeros(t, size), "token", time.Minute, func(percent int64) { percents <- percent }))
-	close(percents)
-	var last int64
-	for last = range percents {
-		assert.LessOrEqual(t, last, int64(100))
+	for _, size := range []int64{headerSize, batchSize, batchSize + 1, 2 * batchSize, 3<<20 + 17} {
+		proxy := published(t, func(_ http.ResponseWriter, r *http.Request) {
+			count, err := io.Copy(io.Discard, r.Body)
+			assert.NoError(t, err)
+			assert.Equal(t, []any{uploadPath, "Bearer token", size}, []any{r.URL.Path, r.Header.Get("Authorization"), count})
+		})
+		percents := make(chan int64, 101)
+		require.Nil(t, proxy.send(t.Context(), zeros(t, size), "token", time.Minute, func(percent int64) { percents <- percent }))
+		close(percents)
+		var last int64
+		for last = range percents {
+			assert.LessOrEqual(t, last, int64(100))
+		}
+		assert.Equal(t, int64(100), last)
 	}
-	assert.Equal(t, int64(100), last)
 }
 
 func TestAnswers(t *testing.T) {
