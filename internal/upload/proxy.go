@@ -2,6 +2,7 @@ package upload
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -137,7 +138,7 @@ func authorities(given, published string) (*x509.CertPool, error) {
 			return nil, fmt.Errorf("cannot read upload_host_ca_cert: %w", err)
 		}
 	}
-	if !pool.AppendCertsFromPEM(bundle) {
+	if !pool.AppendCertsFromPEM(bytes.TrimPrefix(bundle, []byte("\uFEFF"))) {
 		return nil, errors.New("upload_host_ca_cert holds no PEM certificate")
 	}
 	return pool, nil

@@ -36,7 +36,7 @@ func uploadHost(h *harness.Harness) string {
 func uploadArgs(h *harness.Harness, changes string) harness.Args {
 	if _, err := os.Stat(h.Dir + "/proxy.crt"); err != nil {
 		h.WriteFile("disk.img", uploadContent())
-		h.WriteFile("proxy.crt", uploadCA(h))
+		h.WriteFile("proxy.crt", "\uFEFF"+strings.ReplaceAll(uploadCA(h), "\n", "\r\n")) // as Windows saves it
 	}
 	args := harness.Args{"name": "disk", "size": "100Mi", "wait_timeout": 60, "path": "~/disk.img", "upload_host_ca_cert": "~/proxy.crt"}
 	maps.Copy(args, h.Parse("{"+changes+"}"))
