@@ -1,12 +1,8 @@
 package inventory
 
 import (
-	"cmp"
-	"net/netip"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"virtgo.kubevirt/internal/object"
 	"virtgo.kubevirt/internal/tunnel"
@@ -102,56 +98,6 @@ func guestPorts(connection string) []int {
 	default:
 		return nil
 	}
-}
-
-func (s *service) leadsToGuest() bool {
-	return (s.Spec.Type == "LoadBalancer" || s.Spec.Type == "NodePort") && s.Spec.Selector.Domain != "" &&
-		slices.Contains([]int{portSSH, portWinRMHTTP, portWinRMHTTPS}, s.target())
-}
-
-// target is 0 for a named port, and for a Service with several.
-func (s *service) target() int {
-	if len(s.Spec.Ports) != 1 {
-		return 0
-	}
-	return int(s.Spec.Ports[0].TargetPort.IntVal)
-}
-
-// serviceAddress is empty if there is no Service for the ports, or the first one has no address yet.
-func (b *builder) serviceAddress(vmi *machine, ports []int) (string, int) {
-	candidates := b.services[key{vmi.Metadata.Namespace, vmi.Metadata.Labels["kubevirt.io/domain"]}]
-	for _, port := range ports {
-		for _, candidate := range candidates {
-			if candidate.target() == port {
-				return b.addressOf(candidate, statusField[string](vmi, "nodeName"))
-			}
-		}
-	}
-	return "", 0
-}
-
-func (b *builder) addressOf(s *service, node string) (string, int) {
-	port, ingress := s.Spec.Ports[0], s.Status.LoadBalancer.Ingress
-	switch {
-	case s.Spec.Type == "LoadBalancer" && len(ingress) > 0:
-		if address := cmp.Or(ingress[0].Hostname, ingress[0].IP); isHost(address) {
-			return address, port.Port
-		}
-	case s.Spec.Type == "NodePort" && port.NodePort != 0 && isHost(node):
-		if b.AppendBaseDomain {
-			node = b.qualify(node)
-		}
-		return node, port.NodePort
-	}
-	return "", 0
-}
-
-// isHost keeps text that ssh could take for an option out of ansible_host: an instance's status is not validated.
-func isHost(text string) bool {
-	if address, err := netip.ParseAddr(text); err == nil {
-		return address.Zone() == "" && !address.IsLinkLocalUnicast()
-	}
-	return len(validation.IsDNS1123Subdomain(text)) == 0
 }
 
 func (b *builder) qualify(name string) string {

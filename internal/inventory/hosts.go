@@ -42,10 +42,9 @@ func (m *machine) key() key { return key{m.Metadata.Namespace, m.Metadata.Name} 
 // builder turns a snapshot into hosts.
 type builder struct {
 	*config
-	domain string
-	route  tunnel.Route
-	// services go by the domain label that they select.
-	services map[key][]*service
+	domain   string
+	route    tunnel.Route
+	services map[selection][]*service
 	// connections holds the ansible_connection of each host that has one.
 	connections map[string]string
 	// networks are the names of the interfaces that were looked at.
@@ -57,7 +56,7 @@ type builder struct {
 // build needs no cluster. connections are those that earlier inventory sources gave their hosts.
 func build(s *snapshot, c *config, connections map[string]string, warn func(string)) Inventory {
 	b := &builder{
-		config: c, domain: s.BaseDomain, services: map[key][]*service{},
+		config: c, domain: s.BaseDomain, services: map[selection][]*service{},
 		connections: map[string]string{}, networks: map[string]bool{}, variables: map[[2]string]string{},
 	}
 	maps.Copy(b.connections, connections)
@@ -65,7 +64,7 @@ func build(s *snapshot, c *config, connections map[string]string, warn func(stri
 		b.domain = *c.BaseDomain
 	}
 	for i := range s.Services {
-		selects := key{s.Services[i].Metadata.Namespace, s.Services[i].Spec.Selector.Domain}
+		selects := s.Services[i].selects()
 		b.services[selects] = append(b.services[selects], &s.Services[i])
 	}
 	if c.SSHTunnel {

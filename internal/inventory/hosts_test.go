@@ -15,7 +15,7 @@ func oneGuest(t *testing.T, status string) *snapshot {
 	const service = `{metadata: {namespace: shop}, spec: {type: NodePort, selector: {kubevirt.io/domain: web}, ports: [{nodePort: %d, targetPort: %s}]}}`
 	s := &snapshot{Server: "https://api.example.com"}
 	require.NoError(t, yaml.Unmarshal(fmt.Appendf(nil, `{services: [`+service+`,`+service+`,`+service+`],
-		vmis: [{metadata: {name: web, namespace: shop, uid: 1-a, labels: {kubevirt.io/domain: web}}, status: {%s}}]}`,
+		vmis: [{metadata: {name: web, namespace: shop, uid: 1-a, labels: {kubevirt.io/domain: web}}, spec: {hostname: www}, status: {%s}}]}`,
 		30000, "ssh", 30022, "22", 30985, "5985", status), s))
 	return s
 }
@@ -60,6 +60,20 @@ func TestHowAHostIsReached(t *testing.T) {
 			}
 			assert.Equal(t, "["+test.want+"]", fmt.Sprint(got))
 		})
+	}
+}
+
+func TestServicesThatSelectByThePodsLabels(t *testing.T) {
+	c, _ := configOf(t, `{}`)
+	for selector, want := range map[string]any{
+		"vmi.kubevirt.io/id: web": 30022, "vm.kubevirt.io/name: www": 30022,
+		"vmi.kubevirt.io/id: www": nil, "vm.kubevirt.io/name: web": nil, "kubevirt.io/domain: web": nil, "app: web": nil,
+	} {
+		s := oneGuest(t, `nodeName: node01, interfaces: [{ipAddress: 10.0.0.1}]`)
+		s.Services = nil
+		require.NoError(t, yaml.Unmarshal([]byte(`[{metadata: {namespace: shop}, spec: {type: NodePort, selector: {`+selector+`},
+			ports: [{nodePort: 30001, targetPort: 22, protocol: UDP}, {nodePort: 30022, targetPort: 22}]}}]`), &s.Services))
+		assert.Equal(t, want, build(s, c, nil, func(warning string) { t.Error(warning) }).Hosts[0].Vars["ansible_port"], selector)
 	}
 }
 

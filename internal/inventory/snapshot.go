@@ -7,8 +7,6 @@ import (
 	"maps"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/intstr"
-
 	"virtgo.kubevirt/internal/connection"
 	"virtgo.kubevirt/internal/storage"
 )
@@ -31,10 +29,14 @@ type snapshot struct {
 
 // machine is a VirtualMachine or an instance.
 type machine struct {
-	Metadata metadata `json:"metadata"`
-	// Spec only tells that there is one: cloud-init data is never decoded.
-	Spec   *struct{}                  `json:"spec"`
-	Status map[string]json.RawMessage `json:"status"`
+	Metadata metadata                   `json:"metadata"`
+	Spec     *spec                      `json:"spec"`
+	Status   map[string]json.RawMessage `json:"status"`
+}
+
+// spec leaves out nearly everything, so cloud-init data is never decoded.
+type spec struct {
+	Hostname string `json:"hostname,omitzero"`
 }
 
 type metadata struct {
@@ -48,31 +50,6 @@ type metadata struct {
 		Kind string `json:"kind"`
 		UID  string `json:"uid"`
 	} `json:"ownerReferences,omitzero"`
-}
-
-type service struct {
-	Metadata struct {
-		Namespace string `json:"namespace"`
-	} `json:"metadata"`
-	Spec struct {
-		Type     string `json:"type"`
-		Selector struct {
-			Domain string `json:"kubevirt.io/domain"`
-		} `json:"selector"`
-		Ports []struct {
-			Port       int                `json:"port"`
-			NodePort   int                `json:"nodePort,omitzero"`
-			TargetPort intstr.IntOrString `json:"targetPort"`
-		} `json:"ports"`
-	} `json:"spec"`
-	Status struct {
-		LoadBalancer struct {
-			Ingress []struct {
-				Hostname string `json:"hostname,omitzero"`
-				IP       string `json:"ip,omitzero"`
-			} `json:"ingress,omitzero"`
-		} `json:"loadBalancer"`
-	} `json:"status"`
 }
 
 func (m *machine) complete() bool {
@@ -143,5 +120,6 @@ func openSnapshot(stored []byte, query string) *snapshot {
 	if json.Unmarshal(stored, &s) != nil || s.Version != snapshotVersion || s.Query != query {
 		return nil
 	}
+	s.VMs, s.Instances = keepUsable(s.VMs), keepUsable(s.Instances)
 	return &s
 }

@@ -273,18 +273,18 @@ vms:
       description:
         - The guest's first address that is not link-local, or null. Returned with a wait.
       type: str
-      returned: success
+      returned: when it applies
     ip_addresses:
       description:
         - All such addresses, those of the first interface first. Returned with a wait.
       type: list
       elements: str
-      returned: success
+      returned: when it applies
     node:
       description:
         - The node that the guest runs on, or null. Returned with a wait.
       type: str
-      returned: success
+      returned: when it applies
 counts:
   description:
     - How many entries have each outcome.

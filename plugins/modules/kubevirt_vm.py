@@ -441,18 +441,18 @@ ip_address:
   description:
     - The guest's first address that is not link-local, or null. Returned with a wait.
   type: str
-  returned: success
+  returned: when it applies
 ip_addresses:
   description:
     - All such addresses, those of the first interface first. Returned with a wait.
   type: list
   elements: str
-  returned: success
+  returned: when it applies
 node:
   description:
     - The node that the guest runs on, or null. Returned with a wait.
   type: str
-  returned: success
+  returned: when it applies
 ssh_args:
   description:
     - Arguments that lead ssh to this guest through the API server, for C(ansible_ssh_common_args) in C(add_host). They hold no secret, and name files on the host that ran the task. Not returned by a delete.

@@ -40,6 +40,11 @@ func (s *Source) resultEntries(owner reflect.Type, parentPackage string, parents
 			embedded, err := s.resultEntries(pointee(field.Type), importPath, parents)
 			// The struct's own key hides an embedded one.
 			embedded = slices.DeleteFunc(embedded, func(entry Entry) bool { return hasOwnKey(owner, entry.Name) })
+			if field.Type.Kind() == reflect.Pointer {
+				for i := range embedded {
+					embedded[i].Returned = returnedSometimes
+				}
+			}
 			entries, problems = append(entries, embedded...), append(problems, err)
 		case name == "":
 			problems = append(problems, fmt.Errorf("%s.%s has no json tag", owner, field.Name))
