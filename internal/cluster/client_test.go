@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"virtgo.kubevirt/internal/cluster"
-	. "virtgo.kubevirt/internal/cluster/clustertest"
+	"virtgo.kubevirt/internal/cluster/clustertest"
 	"virtgo.kubevirt/internal/object"
 )
 
@@ -25,18 +25,18 @@ var (
 	web = cluster.VirtualMachines.Named("ns", "web")
 	vms = schema.GroupResource{Group: "kubevirt.io", Resource: "virtualmachines"}
 
-	webhookDown = Refuse(apierrors.NewInternalError(errors.New(`failed calling webhook "x": connection refused`)))
-	throttled   = WithHeader("Retry-After", "0", Refuse(apierrors.NewTooManyRequests("slow down", 0)))
-	unavailable = WithHeader("Retry-After", "0", Refuse(apierrors.NewServiceUnavailable("later")))
+	webhookDown = clustertest.Refuse(apierrors.NewInternalError(errors.New(`failed calling webhook "x": connection refused`)))
+	throttled   = clustertest.WithHeader("Retry-After", "0", clustertest.Refuse(apierrors.NewTooManyRequests("slow down", 0)))
+	unavailable = clustertest.WithHeader("Retry-After", "0", clustertest.Refuse(apierrors.NewServiceUnavailable("later")))
 )
 
 func TestGetTellsAMissingObjectFromAMissingAPI(t *testing.T) {
 	t.Parallel()
-	found, err := Serve(t, Refuse(apierrors.NewNotFound(vms, "web"))).Client.Get(t.Context(), web)
+	found, err := clustertest.Serve(t, clustertest.Refuse(apierrors.NewNotFound(vms, "web"))).Client.Get(t.Context(), web)
 	require.NoError(t, err)
 	assert.Nil(t, found)
 
-	_, err = Serve(t, Text(404, "text/plain", "404 page not found\n")).Client.Get(t.Context(), web)
+	_, err = clustertest.Serve(t, clustertest.Text(404, "text/plain", "404 page not found\n")).Client.Get(t.Context(), web)
 	assert.True(t, cluster.IsAPIMissing(err))
 	assert.ErrorContains(t, err, "does not serve that kind in kubevirt.io/v1; check that KubeVirt is installed")
 }
@@ -48,18 +48,18 @@ func TestAFailureNamesTheStepAndTheCause(t *testing.T) {
 		answer http.HandlerFunc
 		want   string
 	}{
-		"401":           {Refuse(apierrors.NewUnauthorized("")), "missing, wrong or expired (credentials from the test)"},
-		"403":           {Refuse(apierrors.NewForbidden(vms, "web", errors.New(`User "u" cannot get`))), `User "u" cannot get (403 Forbidden; credentials from the test)`},
-		"a login page":  {Text(200, "text/html", "<html>"), "it is an HTML page; check that this is the address of the API server"},
-		"a foreign 404": {Text(404, "text/html", "<html>"), "answered 404 Not Found with an HTML page"},
-		"foreign JSON":  {JSON(map[string]any{}), "not Kubernetes JSON"},
-		"a redirect":    {WithHeader("Location", "/login", Text(302, "text/plain", "")), "answered 302 Found"},
-		"a lasting 500": {Text(500, "text/plain", "no agent"), "answered 500 Internal Server Error: no agent"},
-		"a whole quote": {Refuse(apierrors.NewBadRequest("patch: Invalid value: " + quoted + ": why")), "Invalid value: (too long to show): why"},
+		"401":           {clustertest.Refuse(apierrors.NewUnauthorized("")), "missing, wrong or expired (credentials from the test)"},
+		"403":           {clustertest.Refuse(apierrors.NewForbidden(vms, "web", errors.New(`User "u" cannot get`))), `User "u" cannot get (403 Forbidden; credentials from the test)`},
+		"a login page":  {clustertest.Text(200, "text/html", "<html>"), "it is an HTML page; check that this is the address of the API server"},
+		"a foreign 404": {clustertest.Text(404, "text/html", "<html>"), "answered 404 Not Found with an HTML page"},
+		"foreign JSON":  {clustertest.JSON(map[string]any{}), "not Kubernetes JSON"},
+		"a redirect":    {clustertest.WithHeader("Location", "/login", clustertest.Text(302, "text/plain", "")), "answered 302 Found"},
+		"a lasting 500": {clustertest.Text(500, "text/plain", "no agent"), "answered 500 Internal Server Error: no agent"},
+		"a whole quote": {clustertest.Refuse(apierrors.NewBadRequest("patch: Invalid value: " + quoted + ": why")), "Invalid value: (too long to show): why"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			_, err := Serve(t, c.answer).Client.Get(t.Context(), web)
+			_, err := clustertest.Serve(t, c.answer).Client.Get(t.Context(), web)
 			require.ErrorContains(t, err, "cannot read VirtualMachine ns/web: ")
 			assert.ErrorContains(t, err, c.want)
 			assert.False(t, cluster.IsAPIMissing(err))
@@ -69,16 +69,16 @@ func TestAFailureNamesTheStepAndTheCause(t *testing.T) {
 
 func TestAServerThatGivesNoAnswer(t *testing.T) {
 	t.Parallel()
-	hanging, untrusted, closed := httptest.NewServer(http.HandlerFunc(Hang)), httptest.NewTLSServer(nil), httptest.NewServer(nil)
+	hanging, untrusted, closed := httptest.NewServer(http.HandlerFunc(clustertest.Hang)), httptest.NewTLSServer(nil), httptest.NewServer(nil)
 	t.Cleanup(hanging.Close)
 	t.Cleanup(untrusted.Close)
 	closed.Close()
 
-	_, err := Connect(t, hanging.URL, 200*time.Millisecond).Get(t.Context(), web)
+	_, err := clustertest.Connect(t, hanging.URL, 200*time.Millisecond).Get(t.Context(), web)
 	assert.ErrorContains(t, err, "did not answer within 200ms (request_timeout)")
-	_, err = Connect(t, untrusted.URL, time.Minute).Get(t.Context(), web)
+	_, err = clustertest.Connect(t, untrusted.URL, time.Minute).Get(t.Context(), web)
 	assert.ErrorContains(t, err, "the certificate of "+untrusted.URL+" is not trusted")
-	_, err = Connect(t, closed.URL, time.Hour).Get(t.Context(), web)
+	_, err = clustertest.Connect(t, closed.URL, time.Hour).Get(t.Context(), web)
 	assert.ErrorContains(t, err, closed.URL+" cannot be reached")
 }
 
@@ -88,18 +88,18 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 		fault     http.HandlerFunc
 		uncertain bool
 	}{
-		"429": {throttled, false}, "webhook down": {webhookDown, false}, "503": {unavailable, true}, "lost reply": {Drop, true},
+		"429": {throttled, false}, "webhook down": {webhookDown, false}, "503": {unavailable, true}, "lost reply": {clustertest.Drop, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			reply, err := Serve(t, c.fault, JSON(web.Stub())).Client.Create(t.Context(), web, web.Stub(), cluster.WriteOptions{})
+			reply, err := clustertest.Serve(t, c.fault, clustertest.JSON(web.Stub())).Client.Create(t.Context(), web, web.Stub(), cluster.WriteOptions{})
 			require.NoError(t, err)
 			assert.Equal(t, web.Stub(), reply.Object)
 			assert.Equal(t, c.uncertain, reply.Uncertain)
 		})
 		t.Run(name+", at most once", func(t *testing.T) {
 			t.Parallel()
-			server := Serve(t, c.fault, Text(200, "text/plain", ""))
+			server := clustertest.Serve(t, c.fault, clustertest.Text(200, "text/plain", ""))
 			kubevirt, err := server.Client.KubeVirt()
 			require.NoError(t, err)
 
@@ -116,7 +116,7 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 
 func TestANameNeverAltersAURL(t *testing.T) {
 	t.Parallel()
-	server := Serve(t, JSON(web.Stub()))
+	server := clustertest.Serve(t, clustertest.JSON(web.Stub()))
 	for _, ref := range []cluster.Ref{
 		web.Named("ns", "../x"), web.Named("ns", "a?b"), web.Named("ns", ".."), web.Named("ns", "a%2fb"), web.Named("ns", "a\nb"),
 		web.Named("ns", ""), web.Named("", "web"), web.Named("a/b", "web"), web.At("../v1").Named("ns", "web"),
@@ -134,15 +134,15 @@ func page(next string, names ...string) http.HandlerFunc {
 	for _, name := range names {
 		items = append(items, object.Object{"metadata": map[string]any{"name": name}})
 	}
-	return JSON(object.Object{"kind": "List", "metadata": map[string]any{"continue": next}, "items": items})
+	return clustertest.JSON(object.Object{"kind": "List", "metadata": map[string]any{"continue": next}, "items": items})
 }
 
 func TestListFollowsPagesAndStartsOverWhenTheyExpire(t *testing.T) {
 	t.Parallel()
-	expired := Refuse(apierrors.NewResourceExpired("too old"))
-	for lastQuery, server := range map[string]*Server{
-		"continue=more&limit=500": Serve(t, page("more", "a"), page("", "b")),
-		"":                        Serve(t, page("more", "a"), expired, page("", "a", "b")),
+	expired := clustertest.Refuse(apierrors.NewResourceExpired("too old"))
+	for lastQuery, server := range map[string]*clustertest.Server{
+		"continue=more&limit=500": clustertest.Serve(t, page("more", "a"), page("", "b")),
+		"":                        clustertest.Serve(t, page("more", "a"), expired, page("", "a", "b")),
 	} {
 		listing, err := server.Client.List(t.Context(), cluster.Pods.In("ns"))
 		require.NoError(t, err)
@@ -154,7 +154,7 @@ func TestListFollowsPagesAndStartsOverWhenTheyExpire(t *testing.T) {
 
 func TestDiscoverAsksOneGroupOnceAndNotForKnownKinds(t *testing.T) {
 	t.Parallel()
-	server := Serve(t, JSON(object.Object{"kind": "APIResourceList", "resources": []object.Object{
+	server := clustertest.Serve(t, clustertest.JSON(object.Object{"kind": "APIResourceList", "resources": []object.Object{
 		{"name": "deployments/status", "kind": "Deployment"},
 		{"name": "deployments", "kind": "Deployment", "namespaced": true, "shortNames": []string{"deploy"}},
 	}}))
@@ -165,8 +165,35 @@ func TestDiscoverAsksOneGroupOnceAndNotForKnownKinds(t *testing.T) {
 	}
 	_, err := server.Client.Discover(t.Context(), "v1", "Secret")
 	require.NoError(t, err)
-	assert.Equal(t, []Request{{Method: "GET", Path: "/apis/apps/v1"}}, server.Requests())
+	assert.Equal(t, []clustertest.Request{{Method: "GET", Path: "/apis/apps/v1"}}, server.Requests())
 
 	_, err = server.Client.Discover(t.Context(), "apps/v1", "Widget")
 	assert.True(t, cluster.IsAPIMissing(err))
+}
+
+func TestARefusalRightAfterAnOutageIsDoubted(t *testing.T) {
+	t.Parallel()
+	for _, refusal := range []http.HandlerFunc{
+		clustertest.Refuse(apierrors.NewUnauthorized("")),
+		clustertest.Refuse(apierrors.NewForbidden(vms, "web", errors.New("roles are loading"))),
+		clustertest.Text(404, "text/plain", "404 page not found\n"),
+	} {
+		found, err := clustertest.Serve(t, unavailable, refusal, clustertest.JSON(web.Stub())).Client.Get(t.Context(), web)
+		require.NoError(t, err)
+		assert.Equal(t, web.Stub(), found)
+
+		_, err = clustertest.Serve(t, refusal, clustertest.JSON(web.Stub())).Client.Get(t.Context(), web)
+		assert.Error(t, err)
+	}
+}
+
+func TestAPauseLongerThanTheRequestTimeoutIsNamed(t *testing.T) {
+	t.Parallel()
+	for _, header := range []string{"3600", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)} {
+		server := clustertest.Serve(t, clustertest.WithHeader("Retry-After", header, clustertest.Refuse(apierrors.NewTooManyRequests("slow down", 0))))
+		_, err := server.Client.Get(t.Context(), web)
+		assert.ErrorContains(t, err, "more than is left of request_timeout (1m0s)")
+		assert.Greater(t, cluster.AsError(err).RetryAfter, 50*time.Minute)
+		assert.Len(t, server.Requests(), 1)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -23,6 +24,8 @@ type Error struct {
 	Uncertain bool
 	// Unanswered is set when a change was sent and no verdict on it came back.
 	Unanswered bool
+	// RetryAfter is how long the server asked to be left alone.
+	RetryAfter time.Duration
 
 	apiMissing bool
 	lasting    bool
@@ -55,6 +58,16 @@ func (e *Error) Passing() bool {
 	default:
 		return false
 	}
+}
+
+// outage reports a server that is down, or not up yet.
+func (e *Error) outage() bool {
+	return e.Code == 0 || e.Code > http.StatusInternalServerError
+}
+
+// likeStarting reports the refusals that a server also gives before it has loaded its tokens, roles and kinds.
+func (e *Error) likeStarting() bool {
+	return e.Code == http.StatusUnauthorized || e.Code == http.StatusForbidden || e.apiMissing
 }
 
 func (e *Error) webhookDown() bool {

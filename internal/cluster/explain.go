@@ -22,7 +22,7 @@ var errNotKubernetes = errors.New("the answer is not Kubernetes JSON")
 
 // explain words a failed attempt. ctx is the caller's, without the request timeout.
 func (c *Client) explain(ctx context.Context, call Call, seen *exchange, err error) *Error {
-	failure := &Error{Step: call.Step}
+	failure := &Error{Step: call.Step, RetryAfter: seen.retryAfter}
 	refusal, refused := errors.AsType[*apierrors.StatusError](err)
 	switch {
 	case ctx.Err() != nil:
@@ -32,6 +32,7 @@ func (c *Client) explain(ctx context.Context, call Call, seen *exchange, err err
 	default:
 		failure.Cause, failure.lasting = c.explainSilence(seen, err)
 	}
+	failure.Cause = seen.scrub(failure.Cause)
 	return failure
 }
 
@@ -55,6 +56,8 @@ func (c *Client) explainRefusal(failure *Error, call Call, refusal *apierrors.St
 	case failure.Code == http.StatusNotFound && isUnknownPath(status, foreign, answer.Message):
 		failure.apiMissing = true
 		failure.Cause = fmt.Sprintf("%s does not serve that kind in %s%s", c.server(), call.APIVersion, installationHint(call.APIVersion))
+	case failure.Code == http.StatusNotFound && status.Details != nil && status.Details.Kind == Namespaces.Plural && call.creates:
+		failure.Cause += "; check the namespace's name, or create it first"
 	case foreign && failure.Code < http.StatusInternalServerError:
 		failure.Cause += c.addressHint()
 	}

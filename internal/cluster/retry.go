@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"time"
@@ -18,6 +19,8 @@ type Call struct {
 	// AtMostOnce stops the retries as soon as the server may have acted. The
 	// error is then Uncertain, and the caller has to find out what happened.
 	AtMostOnce bool
+
+	creates bool
 }
 
 // Receipt tells how a call went, whether it failed or not.
@@ -27,11 +30,22 @@ type Receipt struct {
 	// Uncertain is set when an attempt that failed may have been carried out, so
 	// that a later "conflict" or "not found" may be the call's own doing.
 	Uncertain bool
+	// ReplyLost is set when such an attempt got no verdict at all.
+	ReplyLost bool
 }
 
 // briefAttempts bounds the tries, about 1.5 s in all, for a fault that is as
 // likely to be lasting as passing.
 const briefAttempts = 5
+
+// Settling is how long a refusal is doubted when it may come from an API server
+// that has just restarted, and has yet to load its roles and kinds.
+func (c *Client) Settling() time.Duration {
+	return min(10*time.Second, c.connection.RequestTimeout)
+}
+
+// Reached reports whether the server has ever answered this client.
+func (c *Client) Reached() bool { return c.reached.Load() }
 
 // Do runs send, again if it meets a passing fault, for at most the request
 // timeout. Its error is an *Error.
@@ -40,7 +54,7 @@ func (c *Client) Do(ctx context.Context, call Call, send func(context.Context) e
 	defer cancel()
 
 	var receipt Receipt
-	var unanswered bool
+	var settledAt time.Time
 	for attempt := 1; ; attempt++ {
 		observed, seen := observe(bounded)
 		err := send(observed)
@@ -54,14 +68,27 @@ func (c *Client) Do(ctx context.Context, call Call, send func(context.Context) e
 
 		failure := c.explain(ctx, call, seen, err)
 		receipt.Uncertain = receipt.Uncertain || call.Changes && failure.mayHaveActed(seen)
-		unanswered = unanswered || call.Changes && failure.lostReply(seen)
+		receipt.ReplyLost = receipt.ReplyLost || call.Changes && failure.lostReply(seen)
 		failure.Uncertain = receipt.Uncertain
-		failure.Unanswered = unanswered && (failure.Code == 0 || failure.Code >= http.StatusInternalServerError)
+		failure.Unanswered = receipt.ReplyLost && (failure.Code == 0 || failure.Code >= http.StatusInternalServerError)
+
+		if failure.outage() {
+			settledAt = time.Now().Add(c.Settling())
+		}
+		starting := failure.likeStarting() && time.Now().Before(settledAt)
+		if !starting && !c.worthRetrying(failure, attempt) || call.AtMostOnce && receipt.Uncertain {
+			return receipt, failure
+		}
 
 		delay := max(seen.retryAfter, Backoff(attempt))
 		deadline, _ := bounded.Deadline()
-		hopeless := !c.worthRetrying(failure, attempt) || time.Until(deadline) < 2*delay-seen.retryAfter
-		if hopeless || call.AtMostOnce && receipt.Uncertain || Sleep(ctx, delay) != nil {
+		left := time.Until(deadline)
+		if seen.retryAfter > max(left, 0) {
+			failure.Cause += fmt.Sprintf("; the server asks for a pause of %s, which is more than is left of request_timeout (%s)",
+				seen.retryAfter.Round(time.Second), c.connection.RequestTimeout)
+		}
+		// An attempt that the deadline cuts short would hide this cause behind a timeout.
+		if left < delay+Backoff(attempt) || Sleep(ctx, delay) != nil {
 			return receipt, failure
 		}
 	}

@@ -42,7 +42,12 @@ func (c *Client) Watch(ctx context.Context, query Query, resourceVersion string,
 	bounded, cancel := context.WithTimeout(ctx, watchLifetime+watchLifetime/4)
 	defer cancel()
 	observed, seen := observe(bounded)
+	// A server accepts a watch at once, so one that does not is given up like any other request.
+	impatience := time.AfterFunc(c.connection.RequestTimeout, cancel)
 	stream, err := c.request(http.MethodGet, query.path(query.Namespace), params).Stream(observed)
+	if !impatience.Stop() && err != nil {
+		err = context.DeadlineExceeded
+	}
 	if err == nil {
 		err = readEvents(stream, handle)
 		_ = stream.Close() // nothing was written, so nothing can be lost

@@ -63,7 +63,7 @@ func (c *Client) write(ctx context.Context, ref Ref, w write, dryRun bool) (Repl
 	if err := ref.Validate(); err != nil {
 		return Reply{}, err
 	}
-	call := Call{Step: w.verb + " " + ref.String(), APIVersion: ref.APIVersion, Changes: !dryRun}
+	call := Call{Step: w.verb + " " + ref.String(), APIVersion: ref.APIVersion, Changes: !dryRun, creates: w.method == http.MethodPost}
 	body, err := json.Marshal(w.body)
 	if err != nil {
 		return Reply{}, fmt.Errorf("cannot %s: %w", call.Step, err)

@@ -3,6 +3,9 @@ package converge
 import (
 	"context"
 	"fmt"
+	"net/http"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/object"
@@ -32,9 +35,6 @@ type Goal struct {
 
 // Apply brings one object to its goal.
 func (w *Writer) Apply(ctx context.Context, goal Goal) (Outcome, error) {
-	if goal.Generated {
-		goal.Known = new(object.Object)
-	}
 	run := application{Writer: w, goal: goal}
 	var err error
 	for round := range maxRounds {
@@ -45,7 +45,13 @@ func (w *Writer) Apply(ctx context.Context, goal Goal) (Outcome, error) {
 			break
 		}
 	}
-	run.report(err)
+	if hidesSuccess(err) && run.arrived(ctx) {
+		err = nil
+	}
+	if run.unverified && !cluster.AsError(err).Unanswered {
+		err = outcomeUnknown(err)
+	}
+	run.report()
 	return run.outcome, err
 }
 
@@ -56,6 +62,35 @@ type application struct {
 	outcome Outcome
 	// effective is the first write that took, or may have taken, effect.
 	effective *Write
+	// unverified is set from the loss of a write's reply until the object is seen again.
+	unverified bool
+}
+
+// hidesSuccess reports a refusal that may be due to an earlier attempt having worked. Admission comes
+// before the check for an existing object, so a create sent again can meet the quota that it has filled.
+func hidesSuccess(err error) bool {
+	failure := cluster.AsError(err)
+	return failure.Uncertain && failure.Code != 0 && failure.Code <= http.StatusInternalServerError
+}
+
+func outcomeUnknown(err error) error {
+	return fmt.Errorf("%w; the reply to an earlier write was lost, so its outcome is unknown", err)
+}
+
+// arrived reads the object once more, and reports whether nothing is left to write.
+func (a *application) arrived(ctx context.Context) bool {
+	stored, err := a.read(ctx, false)
+	if err != nil {
+		return false
+	}
+	a.see(stored)
+	write, err := a.goal.Plan(stored)
+	return write == nil && err == nil
+}
+
+func (a *application) see(stored object.Object) {
+	a.guard(stored)
+	a.outcome.Object, a.unverified = stored, false
 }
 
 func (a *application) round(ctx context.Context, first bool) error {
@@ -63,8 +98,7 @@ func (a *application) round(ctx context.Context, first bool) error {
 	if err != nil {
 		return err
 	}
-	a.guard(stored)
-	a.outcome.Object = stored
+	a.see(stored)
 	if a.effective == nil {
 		a.outcome.Before, a.outcome.Method = stored, Updated
 	}
@@ -96,10 +130,14 @@ func (a *application) round(ctx context.Context, first bool) error {
 	if err == nil {
 		a.outcome.Object = reply.Object
 	}
+	a.unverified = err != nil && reply.ReplyLost
 	return err
 }
 
 func (a *application) read(ctx context.Context, first bool) (object.Object, error) {
+	if a.goal.Generated && a.effective == nil {
+		return nil, nil //nolint:nilnil // a nil Object is a missing one
+	}
 	if first && a.goal.Known != nil {
 		return *a.goal.Known, nil
 	}
@@ -124,7 +162,8 @@ func (a *application) send(ctx context.Context, write *Write, dryRun bool) (repl
 // lostRace reports whether somebody else wrote, created or deleted the object since it was read.
 func (a *application) lostRace(err error) bool {
 	if a.goal.Generated && a.effective == nil {
-		return false
+		// A create can also lose a race for the namespace's quota.
+		return cluster.IsOutdated(err) && cluster.AsError(err).Status.Reason == metav1.StatusReasonConflict
 	}
 	vanished := cluster.IsNotFound(err) && a.outcome.Object != nil && a.goal.Ref.Name == missingName(err)
 	return cluster.IsOutdated(err) || vanished
@@ -137,7 +176,7 @@ func missingName(err error) string {
 	return ""
 }
 
-func (a *application) report(err error) {
+func (a *application) report() {
 	if a.effective == nil {
 		return
 	}
@@ -146,7 +185,7 @@ func (a *application) report(err error) {
 	case !object.Equal(before, after):
 		a.outcome.Changed = true
 		a.Record(a.goal.Ref.String(), before, after)
-	case cluster.AsError(err).Unanswered:
+	case a.unverified:
 		a.outcome.Changed = true
 		a.Recorder.MarkChanged()
 	}

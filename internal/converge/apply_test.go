@@ -13,7 +13,7 @@ import (
 
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/cluster"
-	. "virtgo.kubevirt/internal/cluster/clustertest"
+	"virtgo.kubevirt/internal/cluster/clustertest"
 	"virtgo.kubevirt/internal/object"
 	"virtgo.kubevirt/internal/view"
 )
@@ -22,9 +22,9 @@ var (
 	settings   = cluster.ConfigMaps.Named("ns", "settings")
 	configMaps = schema.GroupResource{Resource: "configmaps"}
 
-	missing  = Refuse(apierrors.NewNotFound(configMaps, "settings"))
-	exists   = Refuse(apierrors.NewAlreadyExists(configMaps, "settings"))
-	conflict = Refuse(apierrors.NewConflict(configMaps, "settings", errors.New("modified")))
+	missing  = clustertest.Refuse(apierrors.NewNotFound(configMaps, "settings"))
+	exists   = clustertest.Refuse(apierrors.NewAlreadyExists(configMaps, "settings"))
+	conflict = clustertest.Refuse(apierrors.NewConflict(configMaps, "settings", errors.New("modified")))
 )
 
 type notes struct {
@@ -38,7 +38,7 @@ func (n *notes) Warn(message string)       { n.warnings = append(n.warnings, mes
 func (n *notes) AddDiff(diff ansible.Diff) { n.diffs = append(n.diffs, diff) }
 func (n *notes) MaskInMessages(...string)  {}
 
-func holding(size string) http.HandlerFunc { return JSON(stored(size)) }
+func holding(size string) http.HandlerFunc { return clustertest.JSON(stored(size)) }
 
 func stored(size string) object.Object {
 	o := settings.Stub()
@@ -59,7 +59,7 @@ func goalOf(size string) Goal {
 	}}
 }
 
-func methods(server *Server) string {
+func methods(server *clustertest.Server) string {
 	var sent []string
 	for _, request := range server.Requests() {
 		if strings.Contains(request.Query+request.Body, "dryRun") {
@@ -91,12 +91,12 @@ func TestApply(t *testing.T) {
 		"conflict":           {"2Gi", false, answers{holding("1Gi"), conflict, holding("1Gi"), holding("2Gi")}, "GET PATCH GET PATCH", Updated, true},
 		"another fork won":   {"1Gi", false, answers{missing, exists, holding("1Gi")}, "GET POST GET", Updated, false},
 		"deleted meanwhile":  {"2Gi", false, answers{holding("1Gi"), missing, missing, holding("2Gi")}, "GET PATCH GET POST", Created, true},
-		"create reply lost":  {"1Gi", false, answers{missing, Drop, exists, holding("1Gi")}, "GET POST POST GET", Created, true},
-		"update reply lost":  {"2Gi", false, answers{holding("1Gi"), Drop, conflict, holding("2Gi")}, "GET PATCH PATCH GET", Updated, true},
+		"create reply lost":  {"1Gi", false, answers{missing, clustertest.Drop, exists, holding("1Gi")}, "GET POST POST GET", Created, true},
+		"update reply lost":  {"2Gi", false, answers{holding("1Gi"), clustertest.Drop, conflict, holding("2Gi")}, "GET PATCH PATCH GET", Updated, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			server, recorded := Serve(t, c.answers...), &notes{}
+			server, recorded := clustertest.Serve(t, c.answers...), &notes{}
 			writer := Writer{Client: server.Client, Recorder: recorded, CheckMode: c.check, DiffMode: true}
 
 			outcome, err := writer.Apply(t.Context(), goalOf(c.size))
@@ -113,7 +113,7 @@ func TestApply(t *testing.T) {
 
 func TestAnUpdateCarriesOnlyTheDifferenceAndTheVersionItCameFrom(t *testing.T) {
 	t.Parallel()
-	server := Serve(t, holding("1Gi"), holding("2Gi"))
+	server := clustertest.Serve(t, holding("1Gi"), holding("2Gi"))
 	_, err := (&Writer{Client: server.Client, Recorder: &notes{}}).Apply(t.Context(), goalOf("2Gi"))
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"metadata": {"resourceVersion": "7"}, "data": {"size": "2Gi"}}`, server.Requests()[1].Body)
@@ -121,17 +121,22 @@ func TestAnUpdateCarriesOnlyTheDifferenceAndTheVersionItCameFrom(t *testing.T) {
 
 func TestAGeneratedNameNeverTouchesAnotherObject(t *testing.T) {
 	t.Parallel()
-	server, goal := Serve(t, exists), goalOf("1Gi")
+	server, goal := clustertest.Serve(t, exists), goalOf("1Gi")
 	goal.Generated = true
 	_, err := (&Writer{Client: server.Client, Recorder: &notes{}}).Apply(t.Context(), goal)
 	require.ErrorContains(t, err, "already exists")
 	assert.Equal(t, "POST", methods(server))
+
+	server = clustertest.Serve(t, conflict, holding("1Gi"))
+	_, err = (&Writer{Client: server.Client, Recorder: &notes{}}).Apply(t.Context(), goal)
+	require.NoError(t, err)
+	assert.Equal(t, "POST POST", methods(server))
 	assert.Len(t, GenerateName(strings.Repeat("a", 100)), 63)
 }
 
 func TestAMaskIsNeverWritten(t *testing.T) {
 	t.Parallel()
-	server := Serve(t, missing)
+	server := clustertest.Serve(t, missing)
 	_, err := (&Writer{Client: server.Client, Recorder: &notes{}}).Apply(t.Context(), goalOf(view.Mask))
 	require.ErrorContains(t, err, "cannot write ConfigMap ns/settings: data.size holds the mask")
 	assert.Equal(t, "GET", methods(server))
@@ -140,8 +145,8 @@ func TestAMaskIsNeverWritten(t *testing.T) {
 func TestUnknownFields(t *testing.T) {
 	t.Parallel()
 	const advice = "the cluster does not know the field dta (did you mean data?)"
-	apply := func(validation FieldValidation) (*Server, *notes, error) {
-		server, recorded := Serve(t, missing, WithHeader("Warning", `299 - "unknown field \"dta\""`, holding("1Gi"))), &notes{}
+	apply := func(validation FieldValidation) (*clustertest.Server, *notes, error) {
+		server, recorded := clustertest.Serve(t, missing, clustertest.WithHeader("Warning", `299 - "unknown field \"dta\""`, holding("1Gi"))), &notes{}
 		goal := goalOf("1Gi")
 		goal.Hint = func(string) string { return "did you mean data?" }
 		_, err := (&Writer{Client: server.Client, Recorder: recorded, FieldValidation: validation}).Apply(t.Context(), goal)
@@ -182,16 +187,59 @@ func TestDelete(t *testing.T) {
 		"deleted":          {stored("1Gi"), false, answers{holding("1Gi")}, "DELETE", true},
 		"check mode":       {stored("1Gi"), true, answers{holding("1Gi")}, "dry-DELETE", true},
 		"another fork won": {stored("1Gi"), false, answers{missing}, "DELETE", false},
-		"reply lost":       {stored("1Gi"), false, answers{Drop, missing}, "DELETE DELETE", true},
-		"made anew since":  {stored("1Gi"), false, answers{conflict, JSON(successor)}, "DELETE GET", false},
+		"reply lost":       {stored("1Gi"), false, answers{clustertest.Drop, missing}, "DELETE DELETE", true},
+		"made anew since":  {stored("1Gi"), false, answers{conflict, clustertest.JSON(successor)}, "DELETE GET", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			server, recorded := Serve(t, c.answers...), &notes{}
+			server, recorded := clustertest.Serve(t, c.answers...), &notes{}
 			outcome, err := (&Writer{Client: server.Client, Recorder: recorded, CheckMode: c.check}).Delete(t.Context(), settings, c.stored, nil)
 			require.NoError(t, err)
 			assert.Equal(t, c.sent, methods(server))
 			assert.Equal(t, c.changed, outcome.Changed)
+			assert.Equal(t, c.changed, recorded.changed)
+		})
+	}
+}
+
+func TestARefusalAfterALostReply(t *testing.T) {
+	t.Parallel()
+	type answers = []http.HandlerFunc
+	// The client doubts a 403 that follows a broken connection, so these are refusals that it believes at once.
+	denied, unreadable := clustertest.Refuse(apierrors.NewBadRequest("denied")), clustertest.Refuse(apierrors.NewBadRequest("unreadable"))
+	elsewhere := clustertest.Refuse(apierrors.NewNotFound(schema.GroupResource{Resource: "namespaces"}, "ns"))
+	for name, c := range map[string]struct {
+		remove  bool
+		answers answers
+		failure string
+		changed bool
+	}{
+		"created":                  {false, answers{missing, clustertest.Drop, denied, holding("1Gi")}, "", true},
+		"not created":              {false, answers{missing, clustertest.Drop, denied, missing}, "denied", false},
+		"perhaps created":          {false, answers{missing, clustertest.Drop, denied, unreadable}, "outcome is unknown", true},
+		"created, then unreadable": {false, answers{missing, clustertest.Drop, exists, unreadable}, "outcome is unknown", true},
+		"no namespace":             {false, answers{missing, elsewhere}, "create it first", false},
+		"deleted":                  {true, answers{clustertest.Drop, denied, missing}, "", true},
+		"not deleted":              {true, answers{clustertest.Drop, denied, holding("1Gi")}, "denied", false},
+		"perhaps deleted":          {true, answers{clustertest.Drop, denied, unreadable}, "outcome is unknown", true},
+		"404 about something else": {true, answers{elsewhere, holding("1Gi")}, "not found", false},
+		"gone with its namespace":  {true, answers{elsewhere, missing}, "", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			recorded := &notes{}
+			writer := Writer{Client: clustertest.Serve(t, c.answers...).Client, Recorder: recorded}
+			var err error
+			if c.remove {
+				_, err = writer.Delete(t.Context(), settings, stored("1Gi"), nil)
+			} else {
+				_, err = writer.Apply(t.Context(), goalOf("1Gi"))
+			}
+			if c.failure == "" {
+				assert.NoError(t, err)
+			} else {
+				assert.ErrorContains(t, err, c.failure)
+			}
 			assert.Equal(t, c.changed, recorded.changed)
 		})
 	}

@@ -44,8 +44,18 @@ func (w *Writer) Delete(ctx context.Context, ref cluster.Ref, stored object.Obje
 	for _, warning := range reply.Warnings {
 		w.Recorder.Warn(warning)
 	}
-	alreadyGone := cluster.IsNotFound(err) || cluster.IsConflict(err) && opts.Preconditions == nil && w.replaced(ctx, ref, stored)
-	outcome.Changed = err == nil || alreadyGone && reply.Uncertain || cluster.AsError(err).Unanswered
+	// A 404 that names something else, such as the namespace or what a webhook looked for, proves nothing.
+	alreadyGone := cluster.IsNotFound(err) && missingName(err) == ref.Name
+	unverified := err != nil && reply.ReplyLost && !alreadyGone
+	if !alreadyGone && (cluster.IsNotFound(err) || cluster.IsConflict(err) && opts.Preconditions == nil || hidesSuccess(err)) {
+		if current, readErr := w.Client.Get(ctx, ref); readErr == nil {
+			alreadyGone, unverified = current.UID() != stored.UID() || current.Deleting(), false
+		}
+	}
+	if unverified && !cluster.AsError(err).Unanswered {
+		err = outcomeUnknown(err)
+	}
+	outcome.Changed = err == nil || alreadyGone && reply.Uncertain || unverified
 	if outcome.Changed {
 		w.Record(ref.String(), stored.Content(), nil)
 	}
@@ -57,12 +67,6 @@ func (w *Writer) Delete(ctx context.Context, ref cluster.Ref, stored object.Obje
 		return outcome, nil
 	}
 	return outcome, err
-}
-
-// replaced reports whether the name no longer belongs to stored.
-func (w *Writer) replaced(ctx context.Context, ref cluster.Ref, stored object.Object) bool {
-	current, err := w.Client.Get(ctx, ref)
-	return err == nil && current.UID() != stored.UID()
 }
 
 func (o *DeleteOptions) request(stored object.Object, dryRun bool) metav1.DeleteOptions {

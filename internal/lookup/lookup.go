@@ -115,7 +115,7 @@ func joinSelectors(selectors []string) string {
 func await(ctx context.Context, client *cluster.Client, waiter *wait.Waiter, query cluster.Query, opts *Options, search Search) (matches []object.Object, served bool, err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	mirrors, err := wait.Follow(ctx, client, opts.Waiting.PollInterval(), wait.Source{Query: query, AwaitAPI: search.AwaitAPI})
+	mirrors, err := waiter.Follow(ctx, client, wait.Source{Query: query, AwaitAPI: search.AwaitAPI})
 	if err != nil {
 		return nil, true, err
 	}

@@ -46,10 +46,14 @@ func eachSecret(o object.Object, visit func(path string, holder map[string]any, 
 	}
 	walk("", map[string]any(o))
 
-	// kubectl keeps a copy of the whole manifest, secrets included, in an annotation.
-	if copied := o.Annotation(lastApplied); copied != "" && (o.Kind() == "Secret" || strings.Contains(copied, "userData")) {
+	if copied := o.Annotation(lastApplied); copied != "" && o.Kind() == "Secret" && !copiesSecrets(copied) {
 		visit("metadata.annotations."+lastApplied, o.Map("metadata", "annotations"), lastApplied)
 	}
+}
+
+// copiesSecrets judges the copy of a whole manifest that kubectl keeps in an annotation.
+func copiesSecrets(copied string) bool {
+	return strings.Contains(copied, "userData") || strings.Contains(copied, `"kind":"Secret"`)
 }
 
 // secretKeys returns the keys of the map parent[key] whose values are secret.
@@ -61,6 +65,9 @@ func secretKeys(parent map[string]any, key string) []string {
 		keys = []string{"userData", "userDataBase64"}
 	case "annotations":
 		keys = []string{"cdi.kubevirt.io/storage.clone.token", "cdi.kubevirt.io/storage.extended.clone.token"}
+		if copied, _ := holder[lastApplied].(string); copiesSecrets(copied) {
+			keys = append(keys, lastApplied)
+		}
 	case "data", "stringData":
 		if parent["kind"] == "Secret" {
 			for name := range holder {
@@ -100,14 +107,37 @@ func maskPair(before, after object.Object) (maskedBefore, maskedAfter object.Obj
 	return against(before, after, " (before)"), against(after, before, " (after)")
 }
 
-// Secrets returns the secret values in o, to be kept out of messages. A base64
-// value is returned decoded as well.
+// Secrets returns the secret values in o, to be kept out of messages, in each form that
+// a server may quote: as they are, in and out of base64, and line by line.
 func Secrets(o object.Object) []string {
 	var secrets []string
 	for _, value := range secretsByPath(o) {
-		secrets = append(secrets, value, decodeBase64(value))
+		decoded := decodeBase64(value)
+		secrets = append(secrets, slices.Concat([]string{value, decoded}, tellingLines(value), tellingLines(decoded))...)
+		if len(value) >= shortestSecret {
+			secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(value)))
+		}
 	}
 	return slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < shortestSecret })
+}
+
+// tellingLines returns the first lines of a longer text, but for comments, bare keys and short ones, which any message may hold.
+func tellingLines(text string) []string {
+	const shortestLine, mostLines = 12, 100
+	if !strings.Contains(text, "\n") {
+		return nil
+	}
+	var lines []string
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if len(line) >= shortestLine && !strings.HasPrefix(line, "#") && !strings.HasSuffix(line, ":") {
+			lines = append(lines, line)
+		}
+		if len(lines) == mostLines {
+			break
+		}
+	}
+	return lines
 }
 
 // RefuseMasked fails when o holds a mask in place of a secret, as it does when

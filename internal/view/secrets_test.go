@@ -75,3 +75,15 @@ definition: [{kind: Secret, data: SECRET}, {kind: ConfigMap, data: {a: b}}, TEXT
 
 	assert.Equal(t, objecttest.Parse(t, strings.NewReplacer("SECRET", Mask, "TEXT", Mask).Replace(template)), args)
 }
+
+func TestACopyOfAManifestIsMaskedAtAnyDepth(t *testing.T) {
+	const template = `spec: {source: {metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: COPY}}}}`
+	given := objecttest.Parse(t, strings.Replace(template, "COPY", `'{"userData":"password: x"}'`, 1))
+	assert.Equal(t, objecttest.Parse(t, strings.Replace(template, "COPY", Mask, 1)), View{maskSecrets: true}.Object(given))
+}
+
+func TestSecretsComeInEveryFormThatAServerQuotes(t *testing.T) {
+	const text = "#cloud-config\nssh_authorized_keys:\n  password: swordfish\nssh: true\n"
+	given := object.Object{"kind": "Secret", "stringData": map[string]any{"userdata": text}}
+	assert.ElementsMatch(t, []string{text, base64.StdEncoding.EncodeToString([]byte(text)), "password: swordfish"}, Secrets(given))
+}

@@ -42,6 +42,28 @@ func Follow(ctx context.Context, client *cluster.Client, poll time.Duration, sou
 	return mirrors, reads.Wait()
 }
 
+// Follow is [Follow] for the start of a wait, which outlasts an outage as the rest of it does.
+func (w *Waiter) Follow(ctx context.Context, client *cluster.Client, sources ...Source) (mirrors []*Mirror, err error) {
+	err = w.Persist(ctx, client, func() error {
+		mirrors, err = Follow(ctx, client, w.options.PollInterval(), sources...)
+		return err
+	})
+	return mirrors, err
+}
+
+// Persist repeats a read until the deadline for as long as it meets passing faults.
+// An address that has never answered is more likely wrong than down, and is not waited for.
+func (w *Waiter) Persist(ctx context.Context, client *cluster.Client, read func() error) error {
+	for attempt := 1; ; attempt++ {
+		err := read()
+		failure := cluster.AsError(err)
+		pause := max(failure.RetryAfter, cluster.Backoff(attempt))
+		if !failure.Passing() || !client.Reached() || time.Until(w.deadline()) < pause || cluster.Sleep(ctx, pause) != nil {
+			return err
+		}
+	}
+}
+
 // follower keeps one mirror current.
 type follower struct {
 	client *cluster.Client
@@ -50,9 +72,17 @@ type follower struct {
 	mirror *Mirror
 
 	// resumeAt is where a watch can start; empty when the next step has to be a read.
-	resumeAt    string
-	cannotList  bool
-	cannotWatch bool
+	resumeAt string
+	// behind is set when the last step failed, so that the next read is due at once.
+	behind bool
+	// everRead and everListed tell a right that may be back in a moment from one that was never there.
+	everRead, everListed bool
+	cannotList           bool
+	// pollsLeft counts the reads until a watch that was refused is tried again; it grows with watchRefusals.
+	pollsLeft, watchRefusals int
+	// refusedSince is when reads began to be refused, and doubting whether that is still put down to a restart.
+	refusedSince time.Time
+	doubting     bool
 }
 
 // run returns the fault that ends the following, or nil when ctx does.
@@ -63,15 +93,16 @@ func (f *follower) run(ctx context.Context) error {
 		}
 		started := time.Now()
 		err := f.step(ctx)
-		switch {
+		f.behind = err != nil
+		switch failure := cluster.AsError(err); {
 		case ctx.Err() != nil:
 		case err == nil && time.Since(started) > time.Second:
 			failures = 0
-		case err == nil || cluster.AsError(err).Passing():
+		case err == nil || failure.Passing() || f.doubting:
 			// A watch that keeps closing at once is paced like one that fails.
 			f.mirror.setHealth(nil, err)
 			failures++
-			_ = cluster.Sleep(ctx, cluster.Backoff(failures)/2)
+			_ = cluster.Sleep(ctx, max(failure.RetryAfter, cluster.Backoff(failures)/2))
 		default:
 			return err
 		}
@@ -80,31 +111,44 @@ func (f *follower) run(ctx context.Context) error {
 }
 
 func (f *follower) step(ctx context.Context) error {
-	if f.resumeAt == "" || f.cannotWatch {
-		pause := f.poll
-		if cluster.IsAPIMissing(f.mirror.Unavailable()) {
-			pause = min(pause, time.Second)
-		}
-		if err := cluster.Sleep(ctx, pause); err != nil {
-			return err
-		}
+	switch {
+	case f.behind:
 		return f.read(ctx)
+	case f.resumeAt != "" && f.pollsLeft == 0:
+		return f.watch(ctx)
 	}
+	f.pollsLeft = max(f.pollsLeft-1, 0)
+	pause := f.poll
+	if unavailable := f.mirror.Unavailable(); unavailable != nil {
+		pause = max(min(pause, time.Second), cluster.AsError(unavailable).RetryAfter)
+	}
+	f.mirror.idle(ctx, func(ctx context.Context) { _ = cluster.Sleep(ctx, pause) })
+	return f.read(ctx)
+}
 
+func (f *follower) watch(ctx context.Context) error {
 	f.mirror.setHealth(nil, nil)
-	err := f.client.Watch(ctx, f.source.Query, f.resumeAt, func(event cluster.Event) {
-		f.resumeAt = event.Object.ResourceVersion()
-		if event.Type != watch.Bookmark {
-			f.mirror.store(event.Object, event.Type == watch.Deleted)
-		}
+	var err error
+	readWanted := f.mirror.idle(ctx, func(ctx context.Context) {
+		err = f.client.Watch(ctx, f.source.Query, f.resumeAt, func(event cluster.Event) {
+			f.resumeAt = event.Object.ResourceVersion()
+			if event.Type != watch.Bookmark {
+				f.mirror.store(event.Object, event.Type == watch.Deleted)
+			}
+		})
 	})
-	switch code := cluster.AsError(err).Code; {
+	switch failure := cluster.AsError(err); {
+	case readWanted:
+		return f.read(ctx)
 	case err == nil:
 		return nil
-	case code == http.StatusForbidden || code == http.StatusMethodNotAllowed:
-		// A restarting server refuses for a moment too; polling is slower but never wrong.
-		f.cannotWatch = true
+	case failure.Code == http.StatusForbidden || failure.Code == http.StatusMethodNotAllowed:
+		// A restarting server refuses for a moment too, so the watch is tried again, ever more seldom.
+		f.pollsLeft = 1 << min(2*f.watchRefusals, 10)
+		f.watchRefusals++
 		return nil
+	case failure.RetryAfter > 0 && failure.Passing():
+		return err
 	default:
 		// A read starts afresh after a 410, renews expired credentials, and tells a lasting fault from a passing one.
 		f.mirror.setHealth(nil, err)
@@ -114,12 +158,25 @@ func (f *follower) step(ctx context.Context) error {
 
 func (f *follower) read(ctx context.Context) error {
 	objects, err := f.fetch(ctx)
-	tolerated := f.source.Optional || f.source.AwaitAPI && cluster.IsAPIMissing(err)
-	if err != nil && !tolerated {
+	awaited := f.source.AwaitAPI && cluster.IsAPIMissing(err)
+	f.doubt(err != nil && !awaited && !cluster.AsError(err).Passing())
+	if err != nil && !awaited && (f.doubting || !f.source.Optional) {
 		return err
 	}
+	f.everRead = f.everRead || err == nil
 	f.mirror.replace(objects, err)
 	return nil
+}
+
+// doubt notes whether a read was refused. A server can restart unseen between two reads,
+// so the refusal of what it used to allow has to last before it is believed.
+func (f *follower) doubt(refused bool) {
+	if !refused {
+		f.refusedSince = time.Time{}
+	} else if f.refusedSince.IsZero() {
+		f.refusedSince = time.Now()
+	}
+	f.doubting = refused && f.everRead && time.Since(f.refusedSince) < f.client.Settling()
 }
 
 func (f *follower) fetch(ctx context.Context) ([]object.Object, error) {
@@ -127,10 +184,10 @@ func (f *follower) fetch(ctx context.Context) ([]object.Object, error) {
 	if !f.cannotList {
 		listing, err := f.client.List(ctx, f.source.Query)
 		if _, single := f.source.Single(); !single || !cluster.IsForbidden(err) {
-			f.resumeAt = listing.ResourceVersion
+			f.resumeAt, f.everListed = listing.ResourceVersion, f.everListed || err == nil
 			return listing.Items, err
 		}
-		f.cannotList = true
+		f.cannotList = !f.everListed
 	}
 	return f.client.Find(ctx, f.source.Query)
 }

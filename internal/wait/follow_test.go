@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -12,13 +13,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"virtgo.kubevirt/internal/cluster"
-	. "virtgo.kubevirt/internal/cluster/clustertest"
+	"virtgo.kubevirt/internal/cluster/clustertest"
 	"virtgo.kubevirt/internal/object"
 )
 
 var (
 	pod       = cluster.Pods.Named("ns", "web")
-	forbidden = Refuse(apierrors.NewForbidden(schema.GroupResource{Resource: "pods"}, "", errors.New("no right")))
+	unserved  = clustertest.Text(http.StatusNotFound, "text/plain", "404 page not found\n")
+	forbidden = clustertest.Refuse(apierrors.NewForbidden(schema.GroupResource{Resource: "pods"}, "", errors.New("no right")))
 )
 
 func podIn(phase, resourceVersion string) object.Object {
@@ -29,14 +31,14 @@ func podIn(phase, resourceVersion string) object.Object {
 }
 
 func listed(phase string) http.HandlerFunc {
-	return JSON(object.Object{"kind": "PodList", "metadata": map[string]any{"resourceVersion": "1"}, "items": []any{podIn(phase, "1")}})
+	return clustertest.JSON(object.Object{"kind": "PodList", "metadata": map[string]any{"resourceVersion": "1"}, "items": []any{podIn(phase, "1")}})
 }
 
 func streamed(eventType string, o any) http.HandlerFunc {
-	return JSON(map[string]any{"type": eventType, "object": o})
+	return clustertest.JSON(map[string]any{"type": eventType, "object": o})
 }
 
-func reads(server *Server) string {
+func reads(server *clustertest.Server) string {
 	var sent []string
 	for _, request := range server.Requests() {
 		_, after, watching := strings.Cut(request.Query, "resourceVersion=")
@@ -60,16 +62,19 @@ func TestAWaitFollowsTheClusterThroughFaults(t *testing.T) {
 		answers answers
 		sent    string
 	}{
-		"watch":           {answers{listed("Pending"), running}, "list watch@1"},
-		"watch closed":    {answers{listed("Pending"), streamed("BOOKMARK", podIn("", "5")), running}, "list watch@1 watch@5"},
-		"watch cut":       {answers{listed("Pending"), Drop, Drop, listed("Running")}, "list watch@1"},
-		"watch expired":   {answers{listed("Pending"), streamed("ERROR", apierrors.NewResourceExpired("old").Status()), listed("Running")}, "list watch@1 list"},
-		"watch forbidden": {answers{listed("Pending"), forbidden, listed("Running")}, "list watch@1 list"},
-		"list forbidden":  {answers{forbidden, JSON(podIn("Pending", "1")), JSON(podIn("Running", "2"))}, "list get get"},
+		"watch":                        {answers{listed("Pending"), running}, "list watch@1"},
+		"watch closed":                 {answers{listed("Pending"), streamed("BOOKMARK", podIn("", "5")), running}, "list watch@1 watch@5"},
+		"watch cut":                    {answers{listed("Pending"), clustertest.Drop, clustertest.Drop, listed("Running")}, "list watch@1"},
+		"watch expired":                {answers{listed("Pending"), streamed("ERROR", apierrors.NewResourceExpired("old").Status()), listed("Running")}, "list watch@1 list"},
+		"watch forbidden":              {answers{listed("Pending"), forbidden, listed("Running")}, "list watch@1 list"},
+		"watch forbidden for a moment": {answers{listed("Pending"), forbidden, listed("Pending"), running}, "list watch@1 list watch@1"},
+		"all forbidden for a moment":   {answers{listed("Pending"), forbidden, forbidden, forbidden, listed("Pending"), running}, "list watch@1 list get list watch@1"},
+		"kind missing for a moment":    {answers{listed("Pending"), unserved, unserved, listed("Running")}, "list watch@1 list list"},
+		"list forbidden":               {answers{forbidden, clustertest.JSON(podIn("Pending", "1")), clustertest.JSON(podIn("Running", "2"))}, "list get get"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			server := Serve(t, append(c.answers, Hang)...)
+			server := clustertest.Serve(t, append(c.answers, clustertest.Hang)...)
 
 			last, err := Start(Options{WaitTimeout: 60}, nil).UntilObject(t.Context(), server.Client, pod, "run", func(o object.Object) Verdict {
 				return pick(o.String("status", "phase") == "Running", Verdict{State: Done}, Verdict{})
@@ -84,17 +89,47 @@ func TestAWaitFollowsTheClusterThroughFaults(t *testing.T) {
 
 func TestARightLostDuringAWaitEndsIt(t *testing.T) {
 	t.Parallel()
-	err := Start(Options{WaitTimeout: 60}, nil).UntilGone(t.Context(), Serve(t, listed("Running"), forbidden).Client, pod, "")
+	client := clustertest.Connect(t, clustertest.Serve(t, listed("Running"), forbidden).URL, 3*time.Second)
+	err := Start(Options{WaitTimeout: 60}, nil).UntilGone(t.Context(), client, pod, "")
 	assert.ErrorContains(t, err, "while waiting for Pod ns/web to be deleted (it still exists): cannot read Pod ns/web: pods is forbidden")
 }
 
 func TestOnlyAnOptionalSourceMayBeUnreadable(t *testing.T) {
 	t.Parallel()
-	client := Serve(t, forbidden).Client
+	client := clustertest.Serve(t, forbidden).Client
 	_, err := Follow(t.Context(), client, 0, Source{Query: cluster.Pods.In("ns")})
 	assert.True(t, cluster.IsForbidden(err))
 
 	mirrors, err := Follow(t.Context(), client, 0, Source{Query: cluster.Pods.In("ns"), Optional: true})
 	require.NoError(t, err)
 	assert.True(t, cluster.IsForbidden(mirrors[0].Unavailable()))
+}
+
+func untilRunning(t *testing.T, options Options, client *cluster.Client) error {
+	_, err := Start(options, nil).UntilObject(t.Context(), client, pod, "run", func(o object.Object) Verdict {
+		return pick(o.String("status", "phase") == "Running", Verdict{State: Done}, Verdict{})
+	})
+	return err
+}
+
+func TestAWaitLooksOnceMoreBeforeItTimesOut(t *testing.T) {
+	t.Parallel()
+	for name, watch := range map[string]http.HandlerFunc{"a silent watch": clustertest.Hang, "a poll beyond the deadline": forbidden} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server := clustertest.Serve(t, listed("Pending"), watch, listed("Running"), clustertest.Hang)
+			assert.NoError(t, untilRunning(t, Options{WaitTimeout: 4, WaitSleep: 3600}, server.Client))
+		})
+	}
+}
+
+func TestAWaitThatBeginsInAnOutage(t *testing.T) {
+	t.Parallel()
+	// Each request gives up after five of these.
+	broken := clustertest.Text(http.StatusInternalServerError, "text/plain", "no storage")
+	server := clustertest.Serve(t, broken, broken, broken, broken, broken, listed("Running"))
+	assert.NoError(t, untilRunning(t, Options{WaitTimeout: 60}, server.Client))
+
+	assert.ErrorContains(t, untilRunning(t, Options{WaitTimeout: 1}, clustertest.Serve(t, broken).Client), "no storage")
+	assert.ErrorContains(t, untilRunning(t, Options{WaitTimeout: 3600}, clustertest.Serve(t, clustertest.Drop).Client), "broke")
 }

@@ -2,9 +2,11 @@ package wait
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"virtgo.kubevirt/internal/object"
 )
@@ -14,6 +16,8 @@ type Feed interface {
 	subscribe(wake chan<- struct{}) (unsubscribe func())
 	// health returns the fault that ended the feed, and the passing one that it is riding out.
 	health() (fatal, passing error)
+	// refresh asks for a read. It returns a channel that closes after it, or nil if none is to be waited for.
+	refresh() <-chan struct{}
 }
 
 type key struct{ namespace, name string }
@@ -36,6 +40,11 @@ type Mirror struct {
 	unavailable error
 	fatal       error
 	passing     error
+
+	readAt time.Time
+	// rouse ends the follower's watch or pause, if it is in one, and refreshed closes after the read that follows.
+	rouse     context.CancelFunc
+	refreshed chan struct{}
 }
 
 // Get returns one object, or nil.
@@ -85,6 +94,8 @@ func (i Item) Unavailable() error { return i.mirror.Unavailable() }
 
 func (i Item) health() (fatal, passing error) { return i.mirror.health() }
 
+func (i Item) refresh() <-chan struct{} { return i.mirror.refresh() }
+
 func (i Item) subscribe(wake chan<- struct{}) func() {
 	m := i.mirror
 	m.follow()
@@ -106,6 +117,33 @@ func (m *Mirror) health() (fatal, passing error) {
 	return m.fatal, m.passing
 }
 
+// refresh costs one read a second at most, however many waits share the mirror.
+func (m *Mirror) refresh() <-chan struct{} {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.rouse != nil && m.refreshed == nil && time.Since(m.readAt) > time.Second {
+		m.refreshed = make(chan struct{})
+		m.rouse()
+	}
+	return m.refreshed
+}
+
+// idle runs a watch or a pause that refresh may cut short, and reports whether a read has been asked for.
+func (m *Mirror) idle(ctx context.Context, rest func(context.Context)) bool {
+	ctx, rouse := context.WithCancel(ctx)
+	defer rouse()
+	m.mu.Lock()
+	m.rouse = rouse
+	m.mu.Unlock()
+
+	rest(ctx)
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.rouse = nil
+	return m.refreshed != nil
+}
+
 func (m *Mirror) replace(objects []object.Object, unavailable error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -113,7 +151,11 @@ func (m *Mirror) replace(objects []object.Object, unavailable error) {
 	for _, o := range objects {
 		m.objects[keyOf(o)] = o
 	}
-	m.unavailable, m.passing = unavailable, nil
+	m.unavailable, m.passing, m.readAt = unavailable, nil, time.Now()
+	if m.refreshed != nil {
+		close(m.refreshed)
+		m.refreshed = nil
+	}
 	m.wakeAll()
 }
 

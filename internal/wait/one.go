@@ -13,7 +13,7 @@ import (
 func (w *Waiter) UntilObject(ctx context.Context, client *cluster.Client, ref cluster.Ref, aim string, judge func(object.Object) Verdict) (object.Object, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	mirrors, err := Follow(ctx, client, w.options.PollInterval(), Source{Query: ref.Query()})
+	mirrors, err := w.Follow(ctx, client, Source{Query: ref.Query()})
 	if err != nil {
 		return nil, err
 	}

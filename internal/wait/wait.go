@@ -11,6 +11,9 @@ import (
 // rejudgeInterval is how often a verdict is renewed without any change, for those that depend on the time.
 const rejudgeInterval = time.Second
 
+// patience bounds each of the two steps that may follow the deadline: the last look, and the search for evidence.
+const patience = 5 * time.Second
+
 // Waiter holds the one deadline that all of a task's waits for an object share.
 type Waiter struct {
 	options  Options
@@ -28,6 +31,8 @@ func Start(options Options, progress func(line string)) *Waiter {
 
 // Seconds returns the whole seconds since Start, for the duration result.
 func (w *Waiter) Seconds() int { return int(time.Since(w.started).Seconds()) }
+
+func (w *Waiter) deadline() time.Time { return w.started.Add(seconds(w.options.WaitTimeout)) }
 
 // Goal is something to wait for.
 type Goal struct {
@@ -52,17 +57,19 @@ func (w *Waiter) Until(ctx context.Context, goal Goal) (Verdict, error) {
 	for _, feed := range goal.Feeds {
 		defer feed.subscribe(wake)()
 	}
-	deadline := w.started.Add(seconds(w.options.WaitTimeout))
+	deadline := w.deadline()
 	clock := stuckClock{limit: w.options.stuckLimit()}
 	clock.note(verdict, time.Now())
 
-	for {
+	for looked := false; ; {
 		if verdict.State != Failed {
 			verdict = goal.Judge()
 		}
 		now := time.Now()
 		clock.note(verdict, now)
 		fatal, passing := health(goal.Feeds)
+		// While the cluster cannot be read, the verdict may be out of date.
+		stuck, late := passing == nil && clock.expired(verdict, now), !now.Before(deadline)
 		failure := &Error{Subject: goal.Subject, Aim: goal.Aim, Summary: verdict.Summary}
 		switch {
 		case verdict.State == Done:
@@ -74,19 +81,42 @@ func (w *Waiter) Until(ctx context.Context, goal Goal) (Verdict, error) {
 			return verdict, failure
 		case fatal != nil:
 			return verdict, fmt.Errorf("while waiting for %s to %s (%s): %w", goal.Subject, goal.Aim, verdict.Summary, fatal)
-		// While the cluster cannot be read, the verdict may be out of date.
-		case passing == nil && clock.expired(verdict, now):
+		case (stuck || late) && !looked:
+			looked = true
+			lastLook(ctx, goal.Feeds)
+			continue
+		case stuck:
 			failure.Ending, failure.After = GaveUp, clock.limit
-		case !now.Before(deadline):
+		case late:
 			failure.Ending, failure.After = TimedOut, seconds(w.options.WaitTimeout)
 			failure.Evidence = timeoutNotes(verdict, clock, passing)
 		default:
+			looked = false
 			w.progress(goal.Subject + ": " + verdict.Summary)
 			pause(ctx, wake, min(rejudgeInterval, deadline.Sub(now)))
 			continue
 		}
 		failure.Evidence = append(failure.Evidence, gather(ctx, goal)...)
 		return verdict, failure
+	}
+}
+
+// lastLook has the feeds read again before a wait is given up: a watch can go silent
+// without ending, and the next poll may lie beyond the deadline.
+func lastLook(ctx context.Context, feeds []Feed) {
+	var reads []<-chan struct{}
+	for _, feed := range feeds {
+		if read := feed.refresh(); read != nil {
+			reads = append(reads, read)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for _, read := range reads {
+		select {
+		case <-read:
+		case <-ctx.Done():
+		}
 	}
 }
 
@@ -128,7 +158,6 @@ func gather(ctx context.Context, goal Goal) []string {
 	if goal.Evidence == nil {
 		return nil
 	}
-	const patience = 5 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	return goal.Evidence(ctx)

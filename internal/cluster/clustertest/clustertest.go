@@ -28,6 +28,8 @@ type Request struct {
 // Server gives its answers in order, and repeats the last.
 type Server struct {
 	Client *cluster.Client
+	// URL is for a client with another request timeout.
+	URL string
 
 	mu       sync.Mutex
 	requests []Request
@@ -46,7 +48,7 @@ func Serve(t *testing.T, answers ...http.HandlerFunc) *Server {
 		answer(w, r)
 	}))
 	t.Cleanup(listener.Close)
-	s.Client = Connect(t, listener.URL, time.Minute)
+	s.Client, s.URL = Connect(t, listener.URL, time.Minute), listener.URL
 	return s
 }
 
