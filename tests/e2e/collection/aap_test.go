@@ -21,7 +21,7 @@ func TestAnAAPJobWithOnlyItsBearerTokenCredential(t *testing.T) {
 		require.NoError(t, os.Mkdir(scratch, 0o700))
 		require.NoError(t, os.Chown(scratch, uid, 0))
 		job := []harness.Option{
-			version, harness.Under(m.enter(uid)...), harness.Env("PATH", systemPath),
+			version, patient, harness.Under(m.enter(uid)...), harness.Env("PATH", systemPath),
 			copyCollection(t, filepath.Join(h.Dir, "collections")), harness.Env("ANSIBLE_LOCAL_TEMP", scratch),
 			harness.NoCredentials,
 			harness.Env("K8S_AUTH_HOST", h.Config.Host), harness.Env("K8S_AUTH_API_KEY", jobAccount(h).Token),

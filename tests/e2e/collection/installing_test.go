@@ -56,7 +56,7 @@ func developerRuns(t *testing.T, argv ...string) string {
 func install(h *harness.Harness, source string, options ...harness.Option) (string, harness.Option) {
 	path := filepath.Join(h.Dir, "collections")
 	installed := harness.Env("ANSIBLE_COLLECTIONS_PATH", path)
-	h.Ansible("ansible-galaxy", append(options, installed, harness.Flags("collection", "install", "--offline", source))...).OK()
+	h.Ansible("ansible-galaxy", append(options, patient, installed, harness.Flags("collection", "install", "--offline", source))...).OK()
 	return filepath.Join(path, collectionFolder), installed
 }
 

@@ -18,7 +18,7 @@ import (
 
 const collectionFolder = "ansible_collections/virtgo/kubevirt"
 
-// patient is for playbooks of many tasks or forks, which take minutes when the whole suite shares two cores.
+// patient is for runs of many tasks, forks or modules, which take minutes when the whole suite shares two cores.
 var patient = harness.Timeout(10 * time.Minute)
 
 func TestMain(m *testing.M) {

@@ -111,8 +111,8 @@ func TestAnsibleDocListsAndShowsEveryModule(t *testing.T) {
 			names = append(names, "virtgo.kubevirt."+name)
 		}
 
-		listed := h.Ansible("ansible-doc", version, harness.Flags("--type=module", "--list", "--json", "virtgo.kubevirt")).OK().JSON()
-		shown := h.Ansible("ansible-doc", version, harness.Flags(names...)).OK().Hides("[WARNING]", "ERROR!", "[ERROR]")
+		listed := h.Ansible("ansible-doc", version, patient, harness.Flags("--type=module", "--list", "--json", "virtgo.kubevirt")).OK().JSON()
+		shown := h.Ansible("ansible-doc", version, patient, harness.Flags(names...)).OK().Hides("[WARNING]", "ERROR!", "[ERROR]")
 
 		assert.ElementsMatch(t, names, slices.Collect(maps.Keys(listed)))
 		for _, name := range names {

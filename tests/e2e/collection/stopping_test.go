@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -24,7 +25,7 @@ func TestStoppingATaskLeavesNoProcess(t *testing.T) {
 		timeout int
 		stop    func(*harness.Process)
 	}{
-		"timeout":              {6, func(*harness.Process) {}},
+		"timeout":              {3, func(*harness.Process) {}},
 		"Ctrl-C":               {0, (*harness.Process).Interrupt},
 		"SIGINT to the parent": {0, func(playbook *harness.Process) { playbook.Signal(syscall.SIGINT) }},
 	} {
@@ -33,19 +34,11 @@ func TestStoppingATaskLeavesNoProcess(t *testing.T) {
 			harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
 				h := harness.NewInert(t)
 				// A credential plugin that waits for a login, with a child of its own.
-				plugin := h.WriteFile("login", "#!/bin/sh\nsleep 100 &\ntouch waiting\nwait\n")
+				plugin := h.WriteFile("login", "#!/bin/sh\nsleep 600 &\ntouch waiting\nwait\n")
 				kubeconfig := h.WriteKubeconfig(h.KubeconfigFor(&clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
 					APIVersion: "client.authentication.k8s.io/v1", Command: plugin, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
 				}}))
-				playbook := h.StartPlaybook(`
-					- hosts: localhost
-					  gather_facts: false
-					  tasks:
-					    - virtgo.kubevirt.vmi_info: {namespace: $NS, request_timeout: 100}
-					      environment: {STARTED_BY: $NS}
-					      timeout: "{{ limit }}"
-				`, version, harness.Kubeconfig(kubeconfig), harness.Vars(harness.Args{"limit": way.timeout}))
-				h.Eventually("the plugin to start", func() bool { return len(glob(t, h.Dir, "waiting")) == 1 })
+				playbook := startUntilWaiting(t, h, way.timeout, version, harness.Kubeconfig(kubeconfig))
 				if way.timeout == 0 {
 					require.GreaterOrEqual(t, len(processesWith(t, "STARTED_BY="+h.Namespace)), 3)
 				}
@@ -57,6 +50,29 @@ func TestStoppingATaskLeavesNoProcess(t *testing.T) {
 			})
 		})
 	}
+}
+
+// startUntilWaiting returns once the task's credential plugin runs. On a busy machine the task's
+// timeout can come before that, and is then doubled.
+func startUntilWaiting(t *testing.T, h *harness.Harness, timeout int, options ...harness.Option) *harness.Process {
+	t.Helper()
+	waiting := func() bool { return len(glob(t, h.Dir, "waiting")) == 1 }
+	playbook := h.StartPlaybook(`
+		- hosts: localhost
+		  gather_facts: false
+		  tasks:
+		    - virtgo.kubevirt.vmi_info: {namespace: $NS, request_timeout: 600}
+		      environment: {STARTED_BY: $NS}
+		      timeout: "{{ limit }}"
+	`, append(options, patient, harness.Vars(harness.Args{"limit": timeout}))...)
+	for playbook.Running() && !waiting() {
+		time.Sleep(20 * time.Millisecond)
+	}
+	if waiting() {
+		return playbook
+	}
+	require.True(t, 0 < timeout && timeout < 100, "the plugin never ran: %s", playbook.Wait())
+	return startUntilWaiting(t, h, 2*timeout, options...)
 }
 
 func processesWith(t *testing.T, variable string) []string {
