@@ -34,12 +34,13 @@ func (o Options) Secrets() []string {
 	return storage.Credentials(sources)
 }
 
-// Job is one virtual machine's options, checked and ready to run.
+// Job is one virtual machine's options, checked and ready to run. It serves one goroutine at a time.
 type Job struct {
 	*vm.Request
 	deleting *converge.DeleteOptions
 	waiting  wait.Options
 	target   vmstate.Target
+	lastPlan *plan
 }
 
 // Prepare finds every fault that needs no request. given tells which options the user set.
