@@ -110,14 +110,14 @@ func (c *Control) Read(ctx context.Context) error {
 // request leaves its queue only once the instance exists, so in this order one of the two shows.
 func (c *Control) confirm(ctx context.Context) error {
 	if c.certainty == hearsay {
-		stored, err := c.writer.Client.Get(ctx, c.ref)
+		stored, err := c.get(ctx, c.ref)
 		if err != nil {
 			return err
 		}
 		c.see(vm.FromStatus(stored), vmRead)
 	}
 	if c.certainty == vmRead {
-		vmi, err := c.writer.Client.Get(ctx, c.instanceRef())
+		vmi, err := c.get(ctx, c.instanceRef())
 		switch {
 		case err == nil:
 			c.machine.VMI = vmi
@@ -128,6 +128,18 @@ func (c *Control) confirm(ctx context.Context) error {
 		c.certainty = bothRead
 	}
 	return nil
+}
+
+// get reads an object. For a task that waits, an outage is only more to wait for.
+func (c *Control) get(ctx context.Context, ref cluster.Ref) (found object.Object, err error) {
+	if c.writer.CheckMode || !c.waiting.Wait && c.feeds == nil {
+		return c.writer.Client.Get(ctx, ref)
+	}
+	err = c.waiter.Persist(ctx, c.writer.Client, func() error {
+		found, err = c.writer.Client.Get(ctx, ref)
+		return err
+	})
+	return found, err
 }
 
 func (c *Control) see(m vm.Machine, how certainty) {

@@ -64,7 +64,7 @@ func (c *Control) openFeeds(ctx context.Context, disks []string) error {
 		sources = append(sources, wait.Source{Query: cluster.DataVolumes.Named(namespace, disk).Query(), Optional: true})
 	}
 	ctx, stop := context.WithCancel(ctx)
-	mirrors, err := wait.Follow(ctx, c.writer.Client, c.waiting.PollInterval(), sources...)
+	mirrors, err := c.waiter.Follow(ctx, c.writer.Client, sources...)
 	if err != nil {
 		stop()
 		return err
