@@ -62,14 +62,12 @@ func (r *run) apply(ctx context.Context, e *entry) error {
 
 func (r *run) write(ctx context.Context, e *entry) (err error) {
 	goal := converge.Goal{Ref: e.ref, Generated: e.generated}
-	if kind := schema.KindOf(e.wanted); kind != "" {
-		goal.Hint = kind.Hint
-	}
+	goal.Hint = func(path string) string { return schema.ManifestHint(e.wanted, path) }
 	for _, mergeType := range r.mergeTypes(e) {
 		goal.Plan = func(stored object.Object) (*converge.Write, error) { return r.plan(e, stored, mergeType) }
 		e.outcome, err = r.writer.Apply(ctx, goal)
 		if cluster.AsError(err).Code != http.StatusUnsupportedMediaType {
-			return withConflicts(e, err)
+			return r.withConflicts(e, err)
 		}
 		goal.Known = new(e.outcome.Object)
 	}

@@ -136,6 +136,7 @@ func (r *run) await(ctx context.Context, watcher readiness.Watcher, e *entry) (e
 		}
 		return nil
 	}
+	watcher.Rule = watcher.Rule.Patient(ctx, r.client, e.ref.Resource, r.opts.Waiting.WaitTimeout)
 	if e.outcome.Object, err = watcher.Until(ctx, e.ref, e.outcome.Object); err != nil {
 		return err
 	}

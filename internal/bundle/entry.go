@@ -200,16 +200,16 @@ func (r *run) hideImportCredentials(o object.Object) {
 func (r *run) typeObject(e *entry) error {
 	var typer schema.Typer
 	if e.is("kubevirt.io", "VirtualMachine") {
-		// The faults are those that typer.Object finds below.
+		// The faults are those that typer.Manifest finds below.
 		e.machine = new(vm.FromManifest(new(schema.Typer), "", e.wanted, r.opts.Force))
 	}
-	e.wanted = typer.Object("", e.wanted)
 	err := view.RefuseMasked(e.wanted)
-	switch {
-	case e.is("", "ConfigMap") && e.wanted["data"] != nil:
-		e.wanted["data"] = typer.Value("data", schema.VirtualMachine, "metadata.labels", e.wanted["data"])
-	case e.is("", "Secret") && err == nil:
+	if e.is("", "Secret") && err == nil {
 		err = encodeSecret(e.wanted, func(warning string) { r.task.Warn(e.ref.String() + ": " + warning) })
+	}
+	// The typer quotes values, so it must not meet a Secret's that are not encoded.
+	if err == nil {
+		e.wanted = typer.Manifest(e.wanted)
 	}
 	for _, warning := range typer.Warnings() {
 		r.task.Warn(e.ref.String() + ": " + warning)

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/converge"
 	"virtgo.kubevirt/internal/manifest"
 	"virtgo.kubevirt/internal/object"
@@ -63,6 +64,11 @@ func (r *run) plan(e *entry, stored object.Object, mergeType string) (*converge.
 	if len(r.opts.MergeType) == 0 {
 		patch = withStoredFinalizers(patch, stored)
 	}
+	// A strategic merge adds an empty list to the stored one, which would leave the object stuck.
+	if list, isList := patch.Get("metadata", "finalizers").([]any); isList && len(list) == 0 && (stored.Deleting() || r.opts.State == Patched) {
+		patch = patch.Clone()
+		patch.Set(nil, "metadata", "finalizers")
+	}
 	switch {
 	case mergeType == plainMerge:
 		return converge.Update(stored, object.Merge(stored, patch)), nil
@@ -89,7 +95,7 @@ func (r *run) removesFinalizers(e *entry) bool {
 	return named && (e.wanted.Strings("metadata", "finalizers") == nil || len(r.opts.MergeType) > 0)
 }
 
-// withStoredFinalizers adds given finalizers to those of others. An empty list or null still removes them all.
+// withStoredFinalizers adds given finalizers to those of others. An empty list or null stays as it is.
 func withStoredFinalizers(patch, stored object.Object) object.Object {
 	given := patch.Strings("metadata", "finalizers")
 	if len(given) == 0 {
@@ -146,15 +152,27 @@ func applyBody(e *entry, stored object.Object) object.Object {
 	return body
 }
 
-// withConflicts adds to the cluster's refusal of a VM's update which stored fields are in the way.
-func withConflicts(e *entry, refusal error) error {
-	if e.machine == nil || refusal == nil {
+// withConflicts adds to the cluster's refusal of an update that stored fields are in the way.
+func (r *run) withConflicts(e *entry, refusal error) error {
+	if refusal == nil || e.outcome.Before == nil {
 		return refusal
 	}
-	if paths := e.machine.Conflicts(refusal, e.outcome.Before); len(paths) > 0 {
-		return fmt.Errorf("%w; an update keeps the stored fields that the manifest leaves out, so set %s to null", refusal, strings.Join(paths, " and "))
+	var culprits []string
+	switch {
+	case e.machine != nil:
+		culprits = e.machine.Conflicts(refusal, e.outcome.Before)
+	case !r.opts.Force && r.opts.ServerSideApply == nil && refusesBoth(cluster.AsError(refusal).Status.Message):
+		culprits = []string{"the one that you no longer want"}
 	}
-	return refusal
+	if len(culprits) == 0 {
+		return refusal
+	}
+	return fmt.Errorf("%w; an update keeps the stored fields that the manifest leaves out, so set %s to null", refusal, strings.Join(culprits, " and "))
+}
+
+// refusesBoth knows Kubernetes' phrases for fields that exclude each other.
+func refusesBoth(message string) bool {
+	return strings.Contains(message, "may not be specified when") || strings.Contains(message, "may not specify more than")
 }
 
 // reportMachine tells what an update of a VM means for its disks and its guest.

@@ -9,6 +9,7 @@ import (
 
 	"virtgo.kubevirt/internal/converge"
 	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/schema"
 	"virtgo.kubevirt/internal/wait"
 )
 
@@ -30,6 +31,14 @@ func newStatusChange(status map[string]any, conditions []map[string]any) (*statu
 		change.conditions = append(change.conditions, object.Object(condition).Clone())
 	}
 
+	var typer schema.Typer
+	typeGeneration := func(option string, fields object.Object) {
+		if given := fields["observedGeneration"]; given != nil {
+			fields["observedGeneration"] = typer.Value(option+".observedGeneration", schema.VirtualMachine, "metadata.generation", given)
+		}
+	}
+	typeGeneration("status", change.fields)
+
 	seen := map[string]bool{}
 	for _, condition := range change.conditions {
 		spelled := wait.Condition{Type: condition.String("type"), Status: fmt.Sprint(condition["status"])}
@@ -42,8 +51,9 @@ func newStatusChange(status map[string]any, conditions []map[string]any) (*statu
 			return nil, fmt.Errorf("the condition %s needs a status of True, False or Unknown", spelled.Type)
 		}
 		seen[spelled.Type], condition["status"] = true, spelled.Status
+		typeGeneration("conditions", condition)
 	}
-	return change, nil
+	return change, typer.Err()
 }
 
 // over returns the stored status with the change made.

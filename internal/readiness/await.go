@@ -2,8 +2,6 @@ package readiness
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -80,16 +78,4 @@ func Bindings(ctx context.Context, client *cluster.Client) func(class string) st
 		}
 		return binding
 	}
-}
-
-// Doubt returns a warning, or "", about an object that a wait took for ready only because
-// nothing has written its status. Some custom kinds never get one, so it cannot be waited for.
-func (r Rule) Doubt(ctx context.Context, client *cluster.Client, resource cluster.Resource, o object.Object) string {
-	if r.Condition != nil || len(o.Map("status")) > 0 || !strings.Contains(resource.Group(), ".") || strings.HasSuffix(resource.Group(), "authorization.k8s.io") {
-		return ""
-	}
-	if hasStatus, _ := client.HasStatus(ctx, resource); !hasStatus {
-		return ""
-	}
-	return fmt.Sprintf("%s has no status yet, so the wait only found that it exists; say what to wait for in wait_condition", o.Title())
 }

@@ -27,6 +27,9 @@ type Rule struct {
 	AsDeclared bool
 	// Binding, if set, tells when a storage class binds.
 	Binding func(class string) storage.Binding
+
+	// tooNew is set by Patient.
+	tooNew func(object.Object) bool
 }
 
 // Aim completes "waiting for the object to ...".
@@ -97,6 +100,9 @@ func (r Rule) judgeKind(o object.Object) wait.Verdict {
 	case "VolumeSnapshot.snapshot.storage.k8s.io":
 		return volumeSnapshot(o)
 	default:
+		if r.tooNew != nil && r.tooNew(o) {
+			return wait.Verdictf(wait.Pending, "it is new, and has no status yet")
+		}
 		return standard(o)
 	}
 }

@@ -2,6 +2,7 @@ package readiness
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -69,6 +70,9 @@ func TestBuiltInKinds(t *testing.T) {
 		"being deleted":                {`apiVersion: v1, kind: ConfigMap, metadata: {deletionTimestamp: now}`, wait.Pending, "deleted"},
 		"custom kind, not ready":       {custom + `, status: {conditions: [{type: Ready, status: "False", reason: Warming}]}`, wait.Pending, "Warming"},
 		"custom kind, old condition":   {custom + `, status: {conditions: [{type: Ready, status: "True", observedGeneration: 1}]}`, wait.Pending, "generation 1"},
+		"custom kind, not available":   {custom + `, status: {conditions: [{type: Available, status: "False", reason: Warming}]}`, wait.Pending, "Warming"},
+		"custom kind, available":       {custom + `, status: {conditions: [` + available + `]}`, wait.Done, ""},
+		"custom kind, Ready decides":   {custom + `, status: {conditions: [{type: Ready, status: "True"}, {type: Available, status: "False"}]}`, wait.Done, ""},
 		"namesake in another group":    {`apiVersion: example.org/v1, kind: VirtualMachine`, wait.Done, ""},
 	})
 }
@@ -136,4 +140,16 @@ func TestOnlyTheNewestUnreadyMemberCounts(t *testing.T) {
 	verdict, laggard := withMembers(pending, []object.Object{member("a", `status: {phase: Pending}`), member("b", badImage)})
 	assert.Equal(t, wait.Stuck, verdict.State)
 	assert.Equal(t, "b", laggard.Name())
+}
+
+func TestANewObjectIsGivenTimeForItsFirstStatus(t *testing.T) {
+	t.Parallel()
+	widget := objecttest.Parse(t, `{apiVersion: example.org/v1, kind: Widget, metadata: {creationTimestamp: "2030-01-01T00:00:00Z"}}`)
+	created := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	for age, want := range map[time.Duration]wait.State{
+		time.Second: wait.Pending, -time.Second: wait.Pending, firstStatusWithin: wait.Done, -time.Hour: wait.Done,
+	} {
+		rule := Rule{tooNew: func(o object.Object) bool { return createdWithin(o, firstStatusWithin, created.Add(age)) }}
+		assert.Equal(t, want, rule.Judge(widget).State, age)
+	}
 }

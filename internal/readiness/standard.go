@@ -52,7 +52,9 @@ func exception(o object.Object) (wait.Verdict, bool) {
 		unassigned := o.String("spec", "type") == "LoadBalancer" && o.Items("status", "loadBalancer", "ingress") == nil
 		return wait.Verdictf(wait.Pending, "no load balancer has given it an address"), unassigned
 	default:
-		return wait.Verdict{}, false
+		// Many operators, such as those of HyperConverged and NMState, say Available in place of Ready.
+		verdict := holds(o, "Available")
+		return verdict, verdict.State != wait.Done && o.Condition("Available").Status != "" && o.Condition("Ready").Status == ""
 	}
 }
 

@@ -74,6 +74,7 @@ func run(ctx context.Context, task *ansible.Task, opts *options, res *lookup.Res
 	}
 
 	rule := readiness.Rule{Condition: opts.WaitCondition, Binding: readiness.Bindings(ctx, client)}
+	rule = rule.Patient(ctx, client, resource, opts.Lookup.Waiting.WaitTimeout)
 	search := lookup.Search{Resource: resource, Aim: rule.Aim(), Judge: rule.Judge, AwaitAPI: true, Waiter: waiter}
 	matches, err := lookup.Run(ctx, task, client, &opts.Lookup, search, res)
 	if err != nil || !waits {

@@ -37,7 +37,7 @@ func TestResourceReadsFilesOnTheController(t *testing.T) {
 		h.Playbook(h.WriteFile("play.yml", h.Text(`
 			- hosts: localhost
 			  gather_facts: false
-			  vars: {word: hello}
+			  vars: {word: hello, port: 80}
 			  module_defaults:
 			    virtgo.kubevirt.kubevirt_resource: {namespace: $NS}
 			  tasks:
@@ -45,6 +45,7 @@ func TestResourceReadsFilesOnTheController(t *testing.T) {
 			      loop: [wide.yml, vaulted.yml]
 			    - virtgo.kubevirt.kubevirt_resource:
 			        template: [plain.j2, whole.j2, {path: marks.j2, variable_start_string: "[[", variable_end_string: "]]"}]
+			    - virtgo.kubevirt.kubevirt_resource: {kind: Service, name: a, definition: {spec: {ports: [{port: "{{ port }}"}]}}}
 			    - virtgo.kubevirt.kubevirt_resource: {src: wide.yml, remote_src: true}
 			      register: remote
 			      failed_when: "'no such file' not in remote.msg"
@@ -55,6 +56,7 @@ func TestResourceReadsFilesOnTheController(t *testing.T) {
 			assert.Equal(t, word, h.Get(harness.ConfigMap, name).Text("data.word"), name)
 		}
 		assert.Equal(t, "b3Blbi1zZXNhbWU=", h.Get(harness.Secret, "a").Text("data.a"))
+		assert.Equal(t, 80, h.Get("v1/Service", "a").Int("spec.ports[0].port"))
 	})
 }
 
@@ -152,13 +154,13 @@ func TestNodeAgentRoleRidesOutConflictsAndAVanishedObject(t *testing.T) {
 	assert.False(t, h.Get(nodeAgentKind, "edge").Has("status"))
 
 	proxy.Inject(faultproxy.Rule{Method: "PATCH", Path: "/deployments/", Times: 2}, faultproxy.Status(http.StatusConflict))
-	h.Playbook(operatorPlay(t, "node_agent"), operator).OK()
+	h.Playbook(operatorPlay(t, "node_agent"), operator, harness.On(harness.Oldest)).OK()
 	play.Wait().OK()
 	assert.Equal(t, 2, h.Get("apps/v1/DaemonSet", "edge-agent").Int("status.numberReady"))
 	assert.Equal(t, 2, h.Get(deploymentKind, "edge-controller").Int("status.readyReplicas"))
 	assert.Equal(t, "True", h.Get(nodeAgentKind, "edge").Text("status.conditions[type=Available].status"))
 
-	h.Playbook(operatorPlay(t, "node_agent"), operator, harness.Vars(`{node_agent_image: missing, node_agent_timeout: 0}`)).Failed("timed out")
+	h.Playbook(operatorPlay(t, "node_agent"), operator, harness.On(harness.Oldest), harness.Vars(`{node_agent_image: missing, node_agent_timeout: 0}`)).Failed("timed out")
 	assert.Contains(t, h.Get(nodeAgentKind, "edge").Text("status.conditions[reason=DeploymentFailed].message"), "timed out")
 }
 

@@ -47,7 +47,7 @@ func workloadManifest(kind, image string) string {
 		    metadata: {labels: {app: %[1]s}}
 		    spec:
 		      containers:
-		        - {name: app, image: %s, ports: [{containerPort: 80}], resources: {requests: {cpu: 0.01}}}`, kind, image)
+		        - {name: app, image: %s, ports: [{containerPort: "80"}], env: [{name: PORT, value: 80}], resources: {requests: {cpu: 0.01}}}`, kind, image)
 }
 
 func machineManifest(strategy, cores string) string {
@@ -146,13 +146,17 @@ func TestResourceKeepsASidecarAndFinalizers(t *testing.T) {
 	h.WaitUntil(deploymentKind, "web", func(o harness.Object) bool { return o.Has("metadata.annotations[deployment.kubernetes.io/revision]") })
 	h.Run(resourceModule, manifests(h, "force: true", workloadManifest("Deployment", "two"))).Unchanged()
 
+	const web = `api_version: apps/v1, kind: Deployment, name: web`
+	h.Run(resourceModule, `{`+web+`, definition: {spec: {replica: 2}}}`).Unchanged().Warned("did you mean `replicas`")
+	h.Run(resourceModule, `{`+web+`, definition: {spec: {strategy: {type: Recreate}}}}`).Failed("rollingUpdate", "to null")
+
 	h.Create(`{apiVersion: v1, kind: ConfigMap, metadata: {name: a, finalizers: [example.org/theirs]}}`)
 	h.FourRuns(resourceModule, `{kind: ConfigMap, name: a, definition: {metadata: {finalizers: [example.org/ours]}}}`).Real.
 		Equal("result.metadata.finalizers", []string{"example.org/theirs", "example.org/ours"})
 	h.Run(resourceModule, `{kind: ConfigMap, name: a, state: absent, wait: true, wait_timeout: 0}`).Failed("example.org/theirs").Equal("changed", true)
 	h.Run(resourceModule, `{kind: ConfigMap, name: a}`, harness.Check).Changed().Equal("method", "create")
 	successor := watching(h, resourceModule, `{kind: ConfigMap, name: a}`)
-	h.Run(resourceModule, `{kind: ConfigMap, name: a, definition: {metadata: {finalizers: null}}}`).Changed()
+	h.Run(resourceModule, `{kind: ConfigMap, name: a, definition: {metadata: {finalizers: []}}}`).Changed()
 	successor.Result().Changed().Equal("method", "create").Equal("result.metadata.deletionTimestamp", nil)
 }
 
@@ -184,6 +188,7 @@ func TestResourceMasksSecrets(t *testing.T) {
 	}
 	h.Run(resourceModule, secret("", "data: {password: not-encoded}")).Failed(`data["password"]`, "stringData").Hides("not-encoded")
 	h.Run(resourceModule, secret("", "stringData: {pin: 98765432}")).Changed().Warned("quotes").Hides("98765432")
+	h.Run(resourceModule, secret("", "stringData: {pin: 9876.5432}")).Changed().Warned("quotes").Hides("9876.5432")
 }
 
 func TestResourceTypesAndProtectsMachines(t *testing.T) {
@@ -316,8 +321,9 @@ func TestResourceSetsStatus(t *testing.T) {
 	h.FourRuns(resourceModule, manifests(h, "conditions: [{type: Theirs, status: Unknown}]", widgetManifest)).Check.
 		Equal("result.status.conditions[0].type", "Theirs")
 
-	const report = `{` + theWidget + `, status: {phase: Up}, conditions: [{type: Ready, status: %t, reason: Why}]}`
-	h.FourRuns(resourceModule, fmt.Sprintf(report, false)).Real.Equal("diff.after.status.phase", "Up")
+	const report = `{` + theWidget + `, status: {phase: Up}, conditions: [{type: Ready, status: %t, reason: Why, observedGeneration: "1"}]}`
+	h.FourRuns(resourceModule, fmt.Sprintf(report, false)).Real.Equal("diff.after.status.phase", "Up").
+		Equal("result.status.conditions[1].observedGeneration", 1)
 
 	proxy := h.Proxy()
 	proxy.Inject(faultproxy.Rule{Method: "PATCH"}, faultproxy.Before(func() {

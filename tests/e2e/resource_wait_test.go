@@ -83,7 +83,7 @@ func TestResourceInfoOutlastsAMissingKindAndObject(t *testing.T) {
 	h.Eventually("the module to look for the kind", func() bool { return len(proxy.Requests()) > 1 })
 
 	definition := widgetDefinition(t, h, withStatus)
-	h.Run(resourceModule, manifests(h, "wait: true", definition, widgetManifest)).Changed().Warned("no status yet")
+	h.Run(resourceModule, manifests(h, "wait: true, wait_timeout: 4", definition, widgetManifest)).Changed().Warned("no status yet")
 	h.Eventually("the module to watch", func() bool { return len(proxy.Requests().Matching(faultproxy.Watch, "")) > 0 })
 	h.Run(resourceModule, manifests(h, "state: absent, wait: true", definition)).Changed()
 	h.Run(resourceModule, manifests(h, "", definition, widgetManifest)).Changed()
