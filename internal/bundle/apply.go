@@ -92,7 +92,7 @@ func (r *run) establish(ctx context.Context, definition *entry) (err error) {
 		return nil
 	}
 	limits := wait.Options{WaitTimeout: establishSeconds, StuckTimeout: new(1), Progress: r.opts.Waiting.Progress}
-	watcher := readiness.Watcher{Client: r.client, Waiter: wait.Start(limits, r.task.Progress), Poll: limits.PollInterval()}
+	watcher := readiness.Watcher{Client: r.client, Waiter: wait.Start(limits, r.task.Progress)}
 	definition.outcome.Object, err = watcher.Until(ctx, definition.ref, definition.outcome.Object)
 	return err
 }

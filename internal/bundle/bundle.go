@@ -113,7 +113,7 @@ func (r *run) writeAll(ctx context.Context) error {
 func (r *run) awaitAll(ctx context.Context, waiter *wait.Waiter) error {
 	waits, ctx := errgroup.WithContext(ctx)
 	waits.SetLimit(mostWaits)
-	watcher := readiness.Watcher{Client: r.client, Waiter: waiter, Poll: r.opts.Waiting.PollInterval(), Rule: readiness.Rule{
+	watcher := readiness.Watcher{Client: r.client, Waiter: waiter, Rule: readiness.Rule{
 		Condition: r.opts.WaitCondition, AsDeclared: true, Binding: readiness.Bindings(ctx, r.client),
 	}}
 	for _, e := range r.inOrder() {

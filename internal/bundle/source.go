@@ -32,9 +32,11 @@ type document struct {
 	origin string
 }
 
-// HideSources keeps the files' content and a URL's credentials out of what Ansible shows of a task. Call it first.
-func HideSources(task *ansible.Task, opts *Options) {
-	task.Mask(storage.Credentials(opts.Src)...)
+// Secrets returns the credentials in the URL of src, which are masked even if the options are refused.
+func (o *Options) Secrets() []string { return storage.Credentials(o.Src) }
+
+// HideSources keeps the files' content out of what Ansible shows of a task. Call it first.
+func HideSources(task *ansible.Task) {
 	task.EditInvocation(func(args map[string]any) {
 		for _, file := range object.Object(args).Items("definition", controllerFiles) {
 			delete(file, "base64")

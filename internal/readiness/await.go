@@ -3,7 +3,6 @@ package readiness
 import (
 	"context"
 	"sync"
-	"time"
 
 	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/object"
@@ -15,9 +14,7 @@ import (
 type Watcher struct {
 	Client *cluster.Client
 	Waiter *wait.Waiter
-	// Poll is the pause between reads for an identity that may not watch.
-	Poll time.Duration
-	Rule Rule
+	Rule   Rule
 }
 
 // Until waits for an object that was last seen as known, and sends no request if that is ready.
@@ -32,7 +29,7 @@ func (w Watcher) Until(ctx context.Context, ref cluster.Ref, known object.Object
 	if members, found := membersOf(known); found {
 		sources = append(sources, wait.Source{Query: members, Optional: true})
 	}
-	mirrors, err := wait.Follow(ctx, w.Client, w.Poll, sources...)
+	mirrors, err := w.Waiter.Follow(ctx, w.Client, sources...)
 	if err != nil {
 		return known, err
 	}

@@ -34,7 +34,7 @@ func Module() ansible.Module {
 }
 
 func run(ctx context.Context, task *ansible.Task, opts *options, res *bundle.Result) error {
-	bundle.HideSources(task, &opts.Bundle)
+	bundle.HideSources(task)
 	writer, err := converge.Open(task, opts.Connection, opts.Output)
 	if err != nil {
 		return err

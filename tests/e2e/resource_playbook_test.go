@@ -77,6 +77,7 @@ func TestResourceDownloadsItsSource(t *testing.T) {
 	h.FourRuns(resourceModule, harness.Args{"src": server.URL + "/raw"})
 	h.Run(resourceModule, harness.Args{"src": server.URL + "/page"}).Failed("raw file")
 	h.Run(resourceModule, harness.Args{"src": server.URL + "/gone?token=open-sesame"}).Failed("404").Hides("open-sesame")
+	h.Run(resourceModule, harness.Args{"src": server.URL + "/raw?token=open-sesame", "state": "there", "_ansible_verbosity": 4}).Failed("state").Hides("open-sesame")
 }
 
 func repositoryText(t *testing.T, path string) string {
