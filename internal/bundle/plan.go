@@ -69,14 +69,17 @@ func (r *run) plan(e *entry, stored object.Object, mergeType string) (*converge.
 		patch = patch.Clone()
 		patch.Set(nil, "metadata", "finalizers")
 	}
-	switch {
-	case mergeType == plainMerge:
+	if mergeType == plainMerge {
 		return converge.Update(stored, object.Merge(stored, patch)), nil
-	case strategicComparison(e.ref.Group()).holds("", stored, patch):
-		return nil, nil
-	default:
-		return converge.Patch(types.StrategicMergePatchType, stored, patch), nil
 	}
+	compared := strategicComparison(e.ref.Group())
+	if compared.workload {
+		patch = withSharedPorts(patch, stored)
+	}
+	if compared.holds("", stored, patch) {
+		return nil, nil
+	}
+	return converge.Patch(types.StrategicMergePatchType, stored, patch), nil
 }
 
 // mayCreate is false for a task that only names an object, to set its status.
@@ -125,7 +128,25 @@ func replacementOf(stored, wanted object.Object) object.Object {
 			kept.Set(value, "metadata", "annotations", key)
 		}
 	}
+	if stored.Kind() == "PersistentVolumeClaim" {
+		keepBinding(kept, stored)
+	}
 	return object.Merge(object.Merge(nil, kept), withStoredFinalizers(wanted, stored))
+}
+
+// keepBinding keeps what ties a claim to its volume, which cannot be changed,
+// and the annotations by which Kubernetes and CDI know that it is bound and filled.
+func keepBinding(kept, claim object.Object) {
+	for _, key := range []string{"volumeName", "storageClassName"} {
+		kept.Set(claim.Get("spec", key), "spec", key)
+	}
+	for key, value := range claim.Map("metadata", "annotations") {
+		for _, prefix := range []string{"pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/", "cdi.kubevirt.io/"} {
+			if strings.HasPrefix(key, prefix) {
+				kept.Set(value, "metadata", "annotations", key)
+			}
+		}
+	}
 }
 
 // applyBody is the object for a server-side apply. A VM's lists are replaced whole

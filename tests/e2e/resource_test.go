@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -158,6 +159,24 @@ func TestResourceKeepsASidecarAndFinalizers(t *testing.T) {
 	successor := watching(h, resourceModule, `{kind: ConfigMap, name: a}`)
 	h.Run(resourceModule, `{kind: ConfigMap, name: a, definition: {metadata: {finalizers: []}}}`).Changed()
 	successor.Result().Changed().Equal("method", "create").Equal("result.metadata.deletionTimestamp", nil)
+}
+
+func TestResourceTellsAPortsProtocolsApart(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	dns := func(ports string) harness.Args {
+		return manifests(h, "name: dns",
+			`{kind: Service, spec: {ports: [`+strings.ReplaceAll(ports, "NUMBER", "port")+`]}}`,
+			`{apiVersion: apps/v1, kind: ReplicaSet, spec: {replicas: 0, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}},
+				spec: {containers: [{name: a, image: a, ports: [`+strings.ReplaceAll(ports, "NUMBER", "containerPort")+`]}]}}}}`)
+	}
+	h.Run(resourceModule, dns(`{name: tcp, NUMBER: 53}`)).Changed()
+	for _, name := range []string{"udp", "renamed"} {
+		run := h.FourRuns(resourceModule, dns(`{name: tcp, NUMBER: 53}, {name: `+name+`, NUMBER: 53, protocol: UDP}`)).Real
+		for _, ports := range []string{"result.results[0].result.spec.ports[*].", "result.results[1].result.spec.template.spec.containers[0].ports[*]."} {
+			run.Equal(ports+"name", []string{"tcp", name}).Equal(ports+"protocol", []string{"TCP", "UDP"})
+		}
+	}
 }
 
 func TestResourceAppliesOnTheServer(t *testing.T) {

@@ -55,6 +55,9 @@ func TestResourceWaitsForStorageAndMachines(t *testing.T) {
 	)).Changed().NoWarnings().Equal("result.results[0].result.status.ready", true).
 		Equal("result.results[1].result.status.phase", "Succeeded").Equal("result.results[2].result.status.phase", "Pending")
 
+	h.Run(resourceModule, manifests(h, "wait: true", `{kind: PersistentVolumeClaim, metadata: {name: c}, spec: {`+size+`}}`)).Changed()
+	h.Run(resourceModule, manifests(h, "force: true", `{kind: PersistentVolumeClaim, metadata: {name: c}, spec: {`+size+`}}`)).Unchanged()
+
 	h.Run(resourceModule, manifests(h, "", machineManifest("Always", "2"))).Changed().Warned("restarted")
 	h.Run(resourceModule, manifests(h, "wait: true", machineManifest("Halted", "2"))).Changed()
 	assert.Nil(t, h.Find(harness.VMI, "web"))
