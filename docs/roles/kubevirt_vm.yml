@@ -1,5 +1,6 @@
 # Optional: list on events, and get, list and watch on datavolumes.cdi.kubevirt.io, add recent warnings and the
-# importer's own error to a failed wait. Cloning a disk from another namespace needs the right to do so there.
+# importer's own error to a failed wait. With that list, deleted_volumes also has the disks whose templates were removed.
+# Cloning a disk from another namespace needs the right to do so there.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -60,6 +60,9 @@ func (g Goal) judgeStarted(m Machine, target vmstate.Target) wait.Verdict {
 	// A condition may be about a machine that has no instance, such as one whose disks are being filled.
 	conditionOnly := target.WaitCondition != nil && target.WaitFor == "" && g.Outgoing == ""
 	switch {
+	// The conditions of an instance that is on its way out say nothing about the next one.
+	case conditionOnly && m.live() && !m.Staying():
+		return wait.Verdictf(wait.Pending, "the old instance is still shutting down")
 	case conditionOnly && verdict.State == wait.Done:
 		return verdict
 	case g.hasInstance(m) && verdict.State == wait.Done:

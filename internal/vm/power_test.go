@@ -134,3 +134,12 @@ func TestJudgeNeverTakesTheOldInstanceForTheNew(t *testing.T) {
 		assert.Equal(t, c.want, Goal{State: Started, Outgoing: c.outgoing}.Judge(m, vmstate.Target{}).State, c)
 	}
 }
+
+func TestAConditionOfAnOutgoingInstanceDoesNotCount(t *testing.T) {
+	target := vmstate.Target{WaitCondition: &wait.Condition{Type: "Ready", Status: "True"}}
+	for text, want := range map[string]bool{"Always running": true, "Always running Stop Start": false, "Always stopping": false} {
+		machine := machineOf(t, text)
+		machine.VM.Set(machine.VMI.Get("status", "conditions"), "status", "conditions")
+		assert.Equal(t, want, Goal{State: Started}.Judge(machine, target).State == wait.Done, text)
+	}
+}

@@ -152,6 +152,9 @@ func (r *Request) Generated() bool { return r.prefix != "" }
 // Replaces reports whether the task replaces the stored spec.
 func (r *Request) Replaces() bool { return r.wanted.replace }
 
+// GivesRunning reports whether the task itself sets spec.running.
+func (r *Request) GivesRunning() bool { return r.wanted.patch.Get("spec", "running") != nil }
+
 // Halts reports whether the task's run option says that the machine must not run.
 func (r *Request) Halts() bool { return r.strategy == kubevirtv1.RunStrategyHalted }
 

@@ -30,6 +30,12 @@ func AffectsGuest(before, after object.Object) bool {
 	})
 }
 
+// DefersJudgement reports whether an edit adds a data volume template. KubeVirt then shows the edit as seen, but
+// sets RestartRequired only once CDI has filled the disk (sync in pkg/virt-controller/watch/vm/vm.go).
+func DefersJudgement(before, after object.Object) bool {
+	return slices.ContainsFunc(TemplatedDisks(after), func(name string) bool { return templates.find(before, name) == nil })
+}
+
 // PredictRestart tells whether an edit will need a restart, for when KubeVirt cannot be asked. It assumes the
 // default rollout strategy, LiveUpdate, and that another instancetype can be applied live.
 func PredictRestart(before, after object.Object) bool {
@@ -48,6 +54,20 @@ func PredictRestart(before, after object.Object) bool {
 		updated.Set(old.Get(guest...), guest...)
 	}
 	updated.Set(old.Get("spec", "instancetype"), "spec", "instancetype")
+	for _, network := range networks.items(updated) {
+		if name := networks.nameOf(network); network["pod"] == nil && networks.find(old, name) == nil && len(networks.items(old)) > 0 {
+			networks.remove(updated, name)
+			interfaces.remove(updated, name)
+		}
+	}
+	// Under this strategy KubeVirt moves a running guest to the new claims.
+	if after.String("spec", "updateVolumesStrategy") == string(kubevirtv1.UpdateVolumesStrategyMigration) {
+		for _, volume := range volumes.items(old) {
+			if claimOf(volume) != "" && claimOf(volumes.find(updated, volumes.nameOf(volume))) != "" {
+				volumes.merge(updated, volume)
+			}
+		}
+	}
 	return RestartRequired(before) || AffectsGuest(old, updated)
 }
 
@@ -71,6 +91,9 @@ func fixedAtBoot(vm object.Object) object.Object {
 			volumes.remove(fixed, volumes.nameOf(volume))
 			disks.remove(fixed, volumes.nameOf(volume))
 		}
+	}
+	for _, nic := range interfaces.items(fixed) {
+		delete(nic, "state")
 	}
 	// An emptied list equals a missing one.
 	volumes.set(fixed, volumes.items(fixed))

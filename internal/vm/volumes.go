@@ -64,8 +64,12 @@ func (m Merged) Warnings(before, after object.Object) []string {
 	}
 	for _, volume := range volumes.items(before) {
 		if claim := claimOf(volume); claim != "" && !slices.Contains(claims, claim) {
-			warnings = append(warnings, fmt.Sprintf("%s no longer has the persistent disk %s (volume %s); this task does not delete its data",
-				after.Title(), claim, volumes.nameOf(volume)))
+			warning := fmt.Sprintf("%s no longer has the persistent disk %s (volume %s); this task does not delete its data",
+				after.Title(), claim, volumes.nameOf(volume))
+			if templates.find(before, claim) != nil {
+				warning += ", but deleting the machine will, since it still owns the DataVolume"
+			}
+			warnings = append(warnings, warning)
 		}
 	}
 	for _, template := range templates.items(after) {

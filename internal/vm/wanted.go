@@ -65,6 +65,7 @@ func (w Wanted) Merge(ref cluster.Ref, stored object.Object) Merged {
 		vm.Set(object.Object{}, devices...)
 	}
 	w.addFlatItems(vm, stored)
+	dropUnplugged(vm, stored)
 	w.keepIdentity(vm, stored)
 	merged.HotPlugged = w.keepHotPlugged(vm, stored)
 	merged.Object = vm
@@ -81,7 +82,7 @@ func withoutSpec(stored object.Object) object.Object {
 func (w Wanted) addFlatItems(vm, stored object.Object) {
 	for _, next := range w.additions {
 		if !next.ifMissing || next.list.find(vm, next.list.nameOf(next.item)) == nil {
-			next.list.merge(vm, next.item)
+			next.list.merge(vm, inStoredForm(next, vm))
 		}
 	}
 	if w.cloudInit != nil {
@@ -90,6 +91,34 @@ func (w Wanted) addFlatItems(vm, stored object.Object) {
 	efi, smm := vm.Map(inInstanceSpec("domain.firmware.bootloader.efi")...), inInstanceSpec("domain.features.smm")
 	if w.secureBootNeedsSMM && efi["secureBoot"] != false && vm.Get(smm...) == nil {
 		vm.Set(object.Object{"enabled": true}, smm...)
+	}
+}
+
+// inStoredForm moves a template's claim to the key, pvc or storage, under which vm has it. The
+// two exclude each other, so the other key would take the stored class and access modes away.
+func inStoredForm(next addition, vm object.Object) object.Object {
+	if next.list != templates {
+		return next.item
+	}
+	item, stored := next.item.Clone(), templates.find(vm, next.item.Name())
+	for given, other := range map[string]string{"pvc": "storage", "storage": "pvc"} {
+		if claim := next.item.Get("spec", given); claim != nil && stored.Get("spec", other) != nil {
+			item.Remove("spec", given)
+			item.Set(claim, "spec", other)
+		}
+	}
+	return item
+}
+
+// dropUnplugged leaves out the interfaces with state absent that the machine no longer has.
+// KubeVirt removes one once it is unplugged, so every later run would add it again.
+func dropUnplugged(vm, stored object.Object) {
+	for _, nic := range interfaces.items(vm) {
+		name := interfaces.nameOf(nic)
+		if nic.String("state") == string(kubevirtv1.InterfaceStateAbsent) && interfaces.find(stored, name) == nil {
+			interfaces.remove(vm, name)
+			networks.remove(vm, name)
+		}
 	}
 }
 
@@ -151,6 +180,11 @@ func (w Wanted) Plan(ref cluster.Ref, stored object.Object) (*converge.Write, Me
 
 // surelyDiffer reports a difference that the cluster will neither drop as unknown nor undo with a default.
 func surelyDiffer(from, to object.Object) bool {
+	for _, matcher := range []string{"instancetype", "preference"} {
+		if to.Get("spec", matcher, "inferFromVolume") == nil && to.String("spec", matcher, "name") != from.String("spec", matcher, "name") {
+			return true
+		}
+	}
 	lasting := func(vm object.Object) *kubevirtv1.VirtualMachineInstanceSpec {
 		spec, err := object.As[kubevirtv1.VirtualMachineInstanceSpec](vm, "spec", "template", "spec")
 		if err != nil {

@@ -78,6 +78,14 @@ func TestMerge(t *testing.T) {
 			"hostname: a, " + devices("interfaces: [{name: a}]"),
 		},
 
+		"an interface is unplugged": {
+			devices("interfaces: [{name: a}]"), "interfaces: [{name: a, state: absent}]", devices("interfaces: [{name: a, state: absent}]"),
+		},
+		"and is not added again": {
+			devices("interfaces: [{name: a}]") + ", networks: [{name: a, pod: {}}]", "interfaces: [{name: b, state: absent, network: {multus: {networkName: b}}}]",
+			devices("interfaces: [{name: a}]") + ", networks: [{name: a, pod: {}}]",
+		},
+
 		"a hot-plugged volume stays": {withHot, "spec: {volumes: [" + root + "]}", withHot},
 		"its disk stays":             {withHot, "spec: {" + devices("disks: [{name: root}]") + "}", withHot},
 		"it never comes before a new root": {
@@ -126,6 +134,29 @@ func TestDeclaredHotpluggableVolumesGoWhenOmitted(t *testing.T) {
 	assert.Empty(t, omitted.Object.Annotation(DeclaredVolumes))
 	assert.Equal(t, []string{"VirtualMachine ns/web no longer has the persistent disk mine (volume mine); this task does not delete its data"},
 		omitted.Warnings(declared, omitted.Object))
+}
+
+func TestDataVolumesKeepTheStoredClaim(t *testing.T) {
+	const task = "datavolumes: [{name: a, pvc: {%s}}]"
+	for form, claims := range map[string][2]string{
+		"pvc":     {"storage: 1Gi, storageClassName: fast, accessModes: [ReadWriteMany]", "storage: 2Gi"},
+		"storage": {"storage: 2Gi, storageClassName: fast", "accessModes: [ReadWriteMany]"},
+	} {
+		stored := merge(t, fmt.Sprintf(task, claims[0]), nil).Object
+		assert.Equal(t, objecttest.Parse(t, form+": {storageClassName: fast, accessModes: [ReadWriteMany], resources: {requests: {storage: 2Gi}}}"),
+			templates.find(merge(t, fmt.Sprintf(task, claims[1]), stored).Object, "a").Map("spec"))
+	}
+}
+
+func TestAnotherInstancetypeNeedsNoDryRun(t *testing.T) {
+	stored := storedVM(t, devices(""))
+	stored.Set("a", "spec", "instancetype", "name")
+	for options, want := range map[string]bool{
+		"instancetype: {name: a}": false, "instancetype: {inferFromVolume: root}": false,
+		"preference: {name: a}": true, "definition: {spec: {instancetype: null}}": true,
+	} {
+		assert.Equal(t, want, surelyDiffer(stored, merge(t, options, stored).Object), options)
+	}
 }
 
 func TestRestoredDisksStay(t *testing.T) {
@@ -196,6 +227,21 @@ func TestPredictRestart(t *testing.T) {
 		"spec: {domain: {cpu: {sockets: 1}}}":                                     true,
 		"spec: {domain: {memory: {guest: 1Gi}}}":                                  true,
 		"cpu_cores: 2":                                                            true,
+	} {
+		assert.Equal(t, want, PredictRestart(before, merge(t, options, before).Object), options)
+	}
+}
+
+func TestPredictRestartKnowsLiveNetworkAndStorageEdits(t *testing.T) {
+	before := storedVM(t, devices("interfaces: [{name: a}]")+", networks: [{name: a, multus: {networkName: a}}], volumes: [{name: root, dataVolume: {name: old}}]")
+	const moved = "spec: {volumes: [{name: root, persistentVolumeClaim: {claimName: new}}]}"
+	for options, want := range map[string]bool{
+		"interfaces: [{name: a, state: down}]":                             false,
+		"interfaces: [{name: b, network: {multus: {networkName: b}}}]":     false,
+		"interfaces: [{name: b, network: {pod: {}}}]":                      true,
+		"interfaces: [{name: a, model: e1000}]":                            true,
+		moved:                                                              true,
+		moved + ", definition: {spec: {updateVolumesStrategy: Migration}}": false,
 	} {
 		assert.Equal(t, want, PredictRestart(before, merge(t, options, before).Object), options)
 	}

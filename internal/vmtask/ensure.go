@@ -40,6 +40,9 @@ func (r *run) ensure(ctx context.Context) error {
 	if r.result.RestartRequired {
 		r.warnOfRestart()
 	}
+	if err == nil && !r.writer.CheckMode {
+		r.warnOfFailure()
+	}
 	if r.job.waiting.Wait {
 		r.reportGuest(ctx)
 	}

@@ -26,9 +26,9 @@ func (r *run) restartRequired(ctx context.Context, outcome converge.Outcome) boo
 		return false
 	case r.job.State == vm.Stopped || r.job.State == vm.Restarted, !edited && !r.job.RestartIfRequired:
 		return vm.RestartRequired(written)
-	case r.writer.CheckMode:
+	case r.writer.CheckMode, edited && vm.DefersJudgement(outcome.Before, written):
 		return vm.PredictRestart(outcome.Before, written)
-	case vm.EditSeen(written, written.Generation()):
+	case vm.EditSeen(written, written.Generation()), !edited && vm.EditSeen(written, outcome.Before.Generation()):
 		return vm.RestartRequired(written)
 	}
 
@@ -83,4 +83,12 @@ func (r *run) warnOfRestart() {
 	}
 	r.writer.Recorder.Warn(fmt.Sprintf("%s has changes that reach the guest only after a restart%s; use restart_if_required: true or state: restarted",
 		r.ref, reason))
+}
+
+// warnOfFailure passes on a fault, such as a missing instancetype, that a running guest hides until its next start.
+func (r *run) warnOfFailure() {
+	current := r.machine.VM
+	if failure := current.Condition("Failure"); failure.True() && r.machine.Staying() && vm.EditSeen(current, current.Generation()) {
+		r.writer.Recorder.Warn(fmt.Sprintf("%s keeps its instance, but KubeVirt cannot apply its spec (%s)", r.ref, failure.Cause()))
+	}
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
-	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/converge"
 	"virtgo.kubevirt/internal/object"
 	"virtgo.kubevirt/internal/vm"
@@ -29,7 +29,7 @@ func (r *run) write(ctx context.Context) (converge.Outcome, error) {
 		return write, err
 	}
 
-	outcome, err := r.writer.Apply(ctx, goal)
+	outcome, err := r.apply(ctx, goal)
 	if errors.Is(err, errDeleting) && r.job.Describes {
 		outcome, err = r.succeed(ctx, goal, outcome)
 	}
@@ -47,6 +47,23 @@ func (r *run) write(ctx context.Context) (converge.Outcome, error) {
 	return outcome, nil
 }
 
+// apply keeps back KubeVirt's warning about spec.running, which comes with every write, unless the task gives that field.
+func (r *run) apply(ctx context.Context, goal converge.Goal) (converge.Outcome, error) {
+	writer := *r.writer
+	if !r.job.GivesRunning() {
+		writer.Recorder = withoutRunningWarning{writer.Recorder}
+	}
+	return writer.Apply(ctx, goal)
+}
+
+type withoutRunningWarning struct{ converge.Recorder }
+
+func (w withoutRunningWarning) Warn(message string) {
+	if !strings.Contains(message, "spec.running is deprecated") {
+		w.Recorder.Warn(message)
+	}
+}
+
 // succeed creates the machine once its namesake, which is being deleted, has gone. Updating that one would be work lost.
 func (r *run) succeed(ctx context.Context, goal converge.Goal, dying converge.Outcome) (converge.Outcome, error) {
 	if !r.writer.CheckMode {
@@ -54,7 +71,7 @@ func (r *run) succeed(ctx context.Context, goal converge.Goal, dying converge.Ou
 			return dying, err
 		}
 		goal.Known = nil
-		return r.writer.Apply(ctx, goal)
+		return r.apply(ctx, goal)
 	}
 	// The server would refuse even a dry run while the name is taken.
 	_, merged, err := r.job.Wanted(nil).Plan(r.ref, nil)
@@ -81,20 +98,4 @@ func (r *run) remove(ctx context.Context) error {
 		return err
 	}
 	return r.awaitGone(ctx, stored)
-}
-
-// ownedDisks names the disks that the garbage collector is going to delete after the machine.
-func (r *run) ownedDisks(ctx context.Context, stored object.Object) []string {
-	if r.job.deleting != nil && r.job.deleting.PropagationPolicy == "Orphan" {
-		return []string{}
-	}
-	disks := vm.TemplatedDisks(stored)
-	for _, name := range vm.RestoredClaims(stored) {
-		// A restore gives its claims to the machine unless told otherwise, so one that cannot be read counts.
-		claim, err := r.writer.Client.Get(ctx, cluster.Claims.Named(r.ref.Namespace, name))
-		if err != nil || claim.Owner(r.ref.Kind).String("uid") == stored.UID() {
-			disks = append(disks, name)
-		}
-	}
-	return disks
 }
