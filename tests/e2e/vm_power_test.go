@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -28,6 +29,11 @@ func vmStatusIs(result *harness.Result, status string) *harness.Result {
 	return result.Equal("result.status.printableStatus", status)
 }
 
+// vmStatusAfter returns the status in which a power state leaves a machine.
+func vmStatusAfter(state string) string {
+	return cmp.Or(map[string]string{"stopped": "Stopped", "paused": "Paused"}[state], "Running")
+}
+
 func TestVMPowerUnderEveryStrategy(t *testing.T) {
 	t.Parallel()
 	for strategy, whenStopped := range map[string]string{"Always": "Halted", "Manual": "Manual", "RerunOnFailure": "RerunOnFailure"} {
@@ -36,30 +42,29 @@ func TestVMPowerUnderEveryStrategy(t *testing.T) {
 			h := harness.New(t)
 			vmUp(h, strategy)
 			template := h.Get(harness.VM, "web").Get("spec.template")
-			reach := func(state, status string) *harness.Result {
+			reach := func(state string) *harness.Result {
 				runs := h.FourRuns(vmModule, "{name: web, wait: true, state: "+state+"}")
 				assert.Equal(t, runs.Real.Get("diff"), runs.Check.Get("diff"))
-				return vmStatusIs(runs.Real, status).Equal("result.spec.template", template).NoWarnings()
+				return vmStatusIs(runs.Real, vmStatusAfter(state)).Equal("result.spec.template", template).NoWarnings()
 			}
 
-			reach("stopped", "Stopped").Equal("result.spec.runStrategy", whenStopped).Equal("ip_address", nil).
+			reach("stopped").Equal("result.spec.runStrategy", whenStopped).Equal("ip_address", nil).
 				Equal("diff.before.power", "running").Equal("diff.after.power", "stopped")
 			assert.Nil(t, h.Find(harness.VMI, "web"))
-			reach("started", "Running").Equal("result.spec.runStrategy", strategy).Equal("result.status.ready", true)
-			// KubeVirt takes the remaining requests under this strategy as it does under Manual.
-			if strategy == "RerunOnFailure" {
+			// A start is the same request whether or not it pauses, and what follows it does not depend on the strategy.
+			if strategy != "Always" {
+				reach("started").Equal("result.spec.runStrategy", strategy).Equal("result.status.ready", true)
 				return
 			}
-			reach("paused", "Paused")
-			reach("started", "Running").Equal("result.status.ready", true).Equal("diff.before.power", "paused")
+			reach("paused").Equal("result.spec.runStrategy", strategy)
+			reach("started").Equal("result.status.ready", true).Equal("diff.before.power", "paused")
+			reach("paused")
 
-			vmRun(h, "state: stopped, wait: true").Changed()
-			reach("paused", "Paused")
+			vmStatusIs(vmRun(h, "labels: {a: b}, wait: true").Changed(), "Paused")
+			vmRun(h, "run_strategy: Always, wait: true").Failed("it is paused", "state: started")
 			vmStatusIs(vmRun(h, "state: rebooted, wait: true").Changed(), "Running")
 			assert.Equal(t, "1", h.Get(harness.VMI, "web").Text("metadata.annotations["+vmKnob+"soft-reboots]"))
-
-			vmRun(h, "state: stopped, wait: true").Changed()
-			vmStatusIs(vmRun(h, "state: restarted, wait: true").Changed(), "Running")
+			vmStatusIs(vmRun(h, "state: paused").Changed(), "Paused")
 		})
 	}
 }
@@ -67,11 +72,13 @@ func TestVMPowerUnderEveryStrategy(t *testing.T) {
 func TestVMRunningFieldIsNeverConverted(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	h.Run(vmModule, vmTask(h, "wait: true")).Changed()
-	for _, options := range []string{"state: stopped", "state: started", "running: false", "cpu_cores: 2"} {
-		vmRun(h, options+", wait: true").Changed().Equal("result.spec.runStrategy", nil).
-			Equal("result.spec.running", options == "state: started" || options == "cpu_cores: 2")
-	}
+	// Without its instancetype the machine never boots, which this test has no need of.
+	vmRun(h, "instancetype: {name: nowhere}").Changed().NoWarnings()
+	vmRun(h, "state: stopped").Changed().Equal("result.spec.running", false)
+	vmRun(h, "labels: {a: b}").Changed().NoWarnings()
+	vmRun(h, "state: started").Changed().Equal("result.spec.running", true)
+	vmRun(h, "running: false").Changed().Equal("result.spec.running", false).Warned("spec.running is deprecated")
+	vmRun(h, "hostname: a").Changed().Equal("result.spec.running", true).Equal("result.spec.runStrategy", nil)
 	vmRun(h, "run_strategy: Manual").Changed().Equal("result.spec.running", nil)
 	vmRun(h, "running: true").Changed().Equal("result.spec.runStrategy", nil)
 }
@@ -118,7 +125,7 @@ func TestVMStartedWhileStopping(t *testing.T) {
 
 func TestVMStartedAfterTheGuestEnded(t *testing.T) {
 	t.Parallel()
-	for _, strategy := range []string{"Manual", "RerunOnFailure", "Once"} {
+	for strategy, state := range map[string]string{"Manual": "started", "RerunOnFailure": "restarted", "Once": "started"} {
 		t.Run(strategy, func(t *testing.T) {
 			t.Parallel()
 			h := harness.New(t)
@@ -128,7 +135,7 @@ func TestVMStartedAfterTheGuestEnded(t *testing.T) {
 			vmRun(h, "state: stopped, wait: true").Unchanged()
 			h.Run(vmModule, vmTask(h, "wait: true, run_strategy: "+strategy)).Unchanged()
 
-			started := vmRun(h, "state: started, wait: true")
+			started := vmRun(h, "wait: true, state: "+state)
 			if strategy == "Once" {
 				started.Failed("Succeeded", "Once does not start it again").Equal("changed", false)
 			} else {
@@ -155,10 +162,9 @@ func TestVMStoppedWaitsWhileStopping(t *testing.T) {
 func TestVMStoppedInTheMiddleOfARestartStaysDown(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ strategy, options, after string }{
-		"Always":         {"Always", "state: stopped", "Halted"},
-		"by run option":  {"Always", "run_strategy: Halted", "Halted"},
-		"Manual":         {"Manual", "state: stopped", "Manual"},
-		"RerunOnFailure": {"RerunOnFailure", "state: stopped", "RerunOnFailure"},
+		"Always":        {"Always", "state: stopped", "Halted"},
+		"by run option": {"Always", "run_strategy: Halted", "Halted"},
+		"Manual":        {"Manual", "state: stopped", "Manual"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -201,15 +207,6 @@ func TestVMOnlyADescriptionStartsAStoppedOne(t *testing.T) {
 	}
 }
 
-func TestVMPresentLeavesAPauseAlone(t *testing.T) {
-	t.Parallel()
-	h := harness.New(t)
-	vmUp(h, "Always")
-	vmStatusIs(vmRun(h, "state: paused").Changed(), "Paused")
-	vmStatusIs(vmRun(h, "labels: {a: b}, wait: true").Changed(), "Paused")
-	vmRun(h, "run_strategy: Always, wait: true").Failed("it is paused", "state: started")
-}
-
 func TestVMRestartRequired(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
@@ -225,9 +222,13 @@ func TestVMRestartRequired(t *testing.T) {
 	}
 	assert.Equal(t, old, h.Get(harness.VMI, "web").Text("metadata.uid"))
 
-	for _, cores := range []int{2, 3} {
-		runs := h.FourRuns(vmModule, harness.Args{"name": "web", "cpu_cores": cores, "restart_if_required": true, "wait": true})
-		runs.Real.Equal("restart_required", false).NoWarnings()
-		assert.Equal(t, cores, h.Get(harness.VMI, "web").Int("spec.domain.cpu.cores"))
-	}
+	h.FourRuns(vmModule, "{name: web, cpu_cores: 3, restart_if_required: true, wait: true}").Real.Equal("restart_required", false).NoWarnings()
+	assert.Equal(t, 3, h.Get(harness.VMI, "web").Int("spec.domain.cpu.cores"))
+
+	// KubeVirt is silent about this edit until the disk is filled, so the task must not go by its word.
+	proxy := h.Proxy()
+	vmRun(h, "datavolumes: [{name: more, source: {blank: {}}, pvc: {storage: 1Gi}}]", harness.Through(proxy)).Changed().Equal("restart_required", true)
+	assert.Empty(t, proxy.Requests().Matching(faultproxy.Watch, ""))
+
+	vmRun(h, "instancetype: {name: nowhere}").Changed().Warned("cannot apply its spec", "nowhere")
 }

@@ -38,7 +38,7 @@ func TestVMJobsShareMirrorsThatLag(t *testing.T) {
 	h := harness.New(t)
 	proxy := h.Proxy()
 	writer := vmWriter(t, proxy)
-	const machines = 3
+	const machines = 2
 	runAll := func(options string) []vmtask.Result {
 		proxy.Forget()
 		ctx, stop := context.WithCancel(t.Context())

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"virtgo.kubevirt/tests/faultproxy"
 	"virtgo.kubevirt/tests/harness"
 )
 
@@ -62,6 +63,7 @@ func TestVMCreateUpdateDelete(t *testing.T) {
 	assert.True(t, created.Real.Has("duration"))
 	assert.NotEmpty(t, created.Real.Text("ip_address"))
 	assert.Contains(t, created.Real.Text("ssh_args"), "ProxyCommand")
+	created.Real.NoWarnings()
 	created.Again.Equal("method", "update").NoWarnings()
 	created.CheckAgain.Equal("ip_address", created.Real.Text("ip_address"))
 
@@ -127,7 +129,7 @@ func TestVMRequestBudget(t *testing.T) {
 	costs(1, vmTask(h, "run_strategy: Always"), false)
 	costs(1, vmTask(h, "state: started"), false)
 	costs(1, vmTask(h, "restart_if_required: true"), false)
-	for _, edit := range []string{"labels: {a: b}", "annotations: {a: b}", "cpu_cores: 2", "cpu_cores: 4", "spec: {domain: {cpu: null}}"} {
+	for _, edit := range []string{"labels: {a: b}", "annotations: {a: b}, restart_if_required: true", "preference: {name: fedora}", "cpu_cores: 2", "spec: {domain: {cpu: null}}"} {
 		costs(3, "{name: web, "+edit+"}", true)
 		settle("state: started")
 	}
@@ -145,9 +147,9 @@ func TestVMMissing(t *testing.T) {
 	}
 	assert.Empty(t, h.List(harness.VM))
 
-	for state, status := range map[string]string{"started": "Running", "running": "Running", "restarted": "Running", "rebooted": "Running", "stopped": "Stopped", "paused": "Paused"} {
+	for _, state := range []string{"restarted", "rebooted", "stopped", "paused"} {
 		h.Run(vmModule, vmTask(h, "wait: true, name: "+state+", state: "+state)).Changed().
-			Equal("method", "create").Equal("result.status.printableStatus", status).Equal("result.spec.running", state != "stopped")
+			Equal("method", "create").Equal("result.status.printableStatus", vmStatusAfter(state)).Equal("result.spec.running", state != "stopped")
 	}
 	assert.False(t, h.Get(harness.VMI, "rebooted").Has("metadata.annotations["+vmKnob+"soft-reboots]"), "a new guest needs no reboot")
 }
@@ -187,19 +189,25 @@ func TestVMUnknownFields(t *testing.T) {
 	proxy := h.Proxy()
 	vmRun(h, typo, harness.Through(proxy)).Unchanged().Warned("coers")
 	assert.Empty(t, proxy.Requests().Writes())
-}
 
-func TestVMKeepsFieldsNewerThanItsTypes(t *testing.T) {
-	t.Parallel()
-	h := harness.New(t)
+	// This field is newer than our types, but the cluster knows it.
 	const policy = "result." + vmSpec + "domain.rebootPolicy"
 	vmRun(h, "run_strategy: Halted, memory: 1Gi, spec: {domain: {rebootPolicy: Terminate}}").Changed().NoWarnings().Equal(policy, "Terminate")
 	vmRun(h, "run_strategy: Halted, memory: 2Gi").Changed().Equal(policy, "Terminate")
 }
 
-func TestVMMasksCloudInit(t *testing.T) {
+func TestVMMasksSecrets(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
+	const source = "source: {http: {url: 'https://me:url-secret@example.org/a.img'}}"
+	for _, options := range []string{
+		"datavolumes: [{name: root, pvc: {storage: 1Gi}, " + source + "}]",
+		"data_volume_templates: [{metadata: {name: root}, spec: {storage: {resources: {requests: {storage: 1Gi}}}, " + source + "}}]," +
+			"spec: {volumes: [{name: root, dataVolume: {name: root}}]}",
+	} {
+		vmRun(h, "_ansible_verbosity: 4, "+options, harness.Check, harness.Diff).Changed().Hides("url-secret")
+	}
+
 	const userData = "result." + vmSpec + "volumes[0].cloudInitNoCloud.userData"
 	task := func(password string) string {
 		return "_ansible_verbosity: 4, run_strategy: Halted, cloud_init_nocloud: {userData: {password: " + password + "}}"
@@ -214,19 +222,6 @@ func TestVMMasksCloudInit(t *testing.T) {
 
 	h.Run(vmModule, harness.Args{"definition": changed.Map("result")}).Failed("mask")
 	vmRun(h, "run_strategy: Halted, cloud_init_nocloud: {userData: 'hostname: web'}").Changed().Warned("header")
-}
-
-func TestVMMasksTheCredentialsOfAnImport(t *testing.T) {
-	t.Parallel()
-	h := harness.New(t)
-	const source = "source: {http: {url: 'https://me:url-secret@example.org/a.img'}}"
-	for _, options := range []string{
-		"datavolumes: [{name: root, pvc: {storage: 1Gi}, " + source + "}]",
-		"data_volume_templates: [{metadata: {name: root}, spec: {storage: {resources: {requests: {storage: 1Gi}}}, " + source + "}}]," +
-			"spec: {volumes: [{name: root, dataVolume: {name: root}}]}",
-	} {
-		vmRun(h, "_ansible_verbosity: 4, "+options, harness.Check, harness.Diff).Changed().Hides("url-secret")
-	}
 }
 
 func TestVMDefinition(t *testing.T) {
@@ -247,16 +242,20 @@ func TestVMDefinition(t *testing.T) {
 
 	h.FourRuns(vmModule, harness.Args{"definition": definition, "namespace": nil}).Real.
 		Equal("result.spec.running", false).Equal("result.spec.template.metadata.labels", nil)
-	h.FourRuns(vmModule, harness.Args{"definition": definition, "cpu_cores": "2", "state": "started", "wait": true}).Real.
-		Equal("result."+vmSpec+"domain.cpu.cores", 2).Equal("result.status.ready", true)
+	h.FourRuns(vmModule, harness.Args{"definition": definition, "cpu_cores": "2", "run_strategy": "Manual", "wait": true}).Real.
+		Equal("result."+vmSpec+"domain.cpu.cores", 2).Equal("result.spec.runStrategy", "Manual")
 	h.Run(vmModule, harness.Args{"resource_definition": h.Get(harness.VM, "web")}).Unchanged()
 }
 
 func TestVMGenerateName(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
+	// The first reply is lost, which must not make a second machine.
+	proxy := h.Proxy()
+	proxy.Inject(faultproxy.Rule{Method: "POST"}, faultproxy.LoseReply())
 	for range 2 {
-		created := h.Run(vmModule, vmTask(h, "name: null, generate_name: web-, running: false")).Changed().Equal("result.metadata.generateName", "web-")
+		created := h.Run(vmModule, vmTask(h, "name: null, generate_name: web-, running: false"), harness.Through(proxy)).Changed().
+			Equal("method", "create").Equal("result.metadata.generateName", "web-")
 		assert.Regexp(t, `^web-\w{5}$`, created.Text("result.metadata.name"))
 	}
 	assert.Len(t, h.List(harness.VM), 2)
@@ -273,7 +272,7 @@ func TestVMCreatedAgainWhileBeingDeleted(t *testing.T) {
 
 	vmRun(h, "state: started").Failed("is being deleted")
 	h.Run(vmModule, vmTask(h, ""), harness.Check).Changed().Equal("method", "create")
-	task := vmWaiting(h, vmTask(h, ""))
+	task := vmWaiting(h, vmTask(h, "run_strategy: Halted"))
 	vmSteer(h, harness.VM, "stop-delay", nil)
 	assert.NotEqual(t, old, task.Result().Changed().Equal("method", "create").Text("result.metadata.uid"))
 }

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"crypto/rand"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +12,7 @@ import (
 
 func TestVMWaitFailsEarlyWithTheCause(t *testing.T) {
 	t.Parallel()
+	h := harness.New(t)
 	const crashes = "annotations: {" + vmKnob + "crash-on-boot: 'true'}, memory: 1Gi"
 	for name, c := range map[string]struct {
 		options string
@@ -29,14 +32,18 @@ func TestVMWaitFailsEarlyWithTheCause(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			h := harness.New(t)
-			const waiting = "wait: true, wait_timeout: 100, stuck_timeout: 1"
-			failed := vmRun(h, c.options+", "+waiting).Failed(c.causes...).Equal("changed", true).Equal("result.metadata.name", "web")
+			h := h.For(t)
+			// Messages quote the machine's name, so it must not hold the words of a cause.
+			machine := "vm-" + strings.ToLower(rand.Text()[:6])
+			run := func(options string) *harness.Result {
+				return h.Run(vmModule, "{name: "+machine+", wait: true, wait_timeout: 100, "+options+"}")
+			}
+			failed := run("stuck_timeout: 1, "+c.options).Failed(c.causes...).Equal("changed", true).Equal("result.metadata.name", machine)
 			assert.NotContains(t, failed.Msg(), "timed out")
 
 			if failed.Bool("result.spec.running") {
-				vmRun(h, "state: started, "+waiting).Failed(c.causes...).Equal("changed", false)
-				vmRun(h, "state: stopped, wait: true").Changed()
+				run("state: started, stuck_timeout: 1").Failed(c.causes...).Equal("changed", false)
+				run("state: stopped").Changed()
 			}
 		})
 	}
@@ -85,9 +92,11 @@ func TestVMUnderItsDocumentedRole(t *testing.T) {
 
 	assert.NotEmpty(t, h.Run(vmModule, vmTask(h, "wait_for: ip"), as).Changed().Text("ip_address"))
 	h.Run(vmModule, vmTask(h, "force: true, cpu_cores: 2"), as).Changed().Equal("restart_required", true)
-	for _, state := range []string{"restarted", "paused", "rebooted", "stopped", "started", "absent"} {
+	for _, state := range []string{"restarted", "paused", "rebooted", "stopped"} {
 		vmRun(h, "wait: true, state: "+state, as).Changed()
 	}
+	vmRun(h, "state: started", as).Changed()
+	vmRun(h, "wait: true, state: absent", as).Changed()
 }
 
 // kubevirt.core gets by with these rights.
