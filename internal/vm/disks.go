@@ -16,12 +16,6 @@ func Volume(vm object.Object, name string) object.Object { return volumes.find(v
 // Disk returns the disk of that name, or nil.
 func Disk(vm object.Object, name string) object.Object { return disks.find(vm, name) }
 
-// ClaimOf returns the name of the claim behind a volume, or "" if it is not persistent.
-func ClaimOf(volume object.Object) string { return claimOf(volume) }
-
-// Hotpluggable reports whether a volume may come and go while the guest runs.
-func Hotpluggable(volume object.Object) bool { return hotpluggable(volume) }
-
 // IsTemplated reports whether a claim comes from one of a VM's dataVolumeTemplates.
 func IsTemplated(vm object.Object, claim string) bool { return templates.find(vm, claim) != nil }
 

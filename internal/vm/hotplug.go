@@ -22,7 +22,7 @@ func (w Wanted) keepHotPlugged(vm, stored object.Object) []string {
 		name := volumes.nameOf(volume)
 		omitted := volumes.find(vm, name) == nil
 		switch {
-		case !hotpluggable(volume) || slices.Contains(given, name):
+		case !Hotpluggable(volume) || slices.Contains(given, name):
 		case !slices.Contains(recorded, name):
 			foreign = append(foreign, name)
 			if omitted {
@@ -37,7 +37,7 @@ func (w Wanted) keepHotPlugged(vm, stored object.Object) []string {
 
 	var declared []string
 	for _, volume := range volumes.items(vm) {
-		if name := volumes.nameOf(volume); hotpluggable(volume) && (slices.Contains(given, name) || slices.Contains(recorded, name)) {
+		if name := volumes.nameOf(volume); Hotpluggable(volume) && (slices.Contains(given, name) || slices.Contains(recorded, name)) {
 			declared = append(declared, name)
 		}
 	}
@@ -50,7 +50,8 @@ func (w Wanted) keepHotPlugged(vm, stored object.Object) []string {
 	return kept
 }
 
-func hotpluggable(volume object.Object) bool {
+// Hotpluggable reports whether a volume can be plugged into a running guest.
+func Hotpluggable(volume object.Object) bool {
 	for source := range volume {
 		if volume.Bool(source, "hotpluggable") {
 			return true

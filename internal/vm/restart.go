@@ -63,7 +63,7 @@ func PredictRestart(before, after object.Object) bool {
 	// Under this strategy KubeVirt moves a running guest to the new claims.
 	if after.String("spec", "updateVolumesStrategy") == string(kubevirtv1.UpdateVolumesStrategyMigration) {
 		for _, volume := range volumes.items(old) {
-			if claimOf(volume) != "" && claimOf(volumes.find(updated, volumes.nameOf(volume))) != "" {
+			if ClaimOf(volume) != "" && ClaimOf(volumes.find(updated, volumes.nameOf(volume))) != "" {
 				volumes.merge(updated, volume)
 			}
 		}
@@ -87,7 +87,7 @@ func fixedAtBoot(vm object.Object) object.Object {
 		fixed.Remove(inInstanceSpec(key)...)
 	}
 	for _, volume := range volumes.items(vm) {
-		if hotpluggable(volume) {
+		if Hotpluggable(volume) {
 			volumes.remove(fixed, volumes.nameOf(volume))
 			disks.remove(fixed, volumes.nameOf(volume))
 		}

@@ -15,7 +15,7 @@ const lastRestore = "restore.kubevirt.io/lastRestoreUID"
 // last restore's: one that restores in place keeps the names that an earlier one gave.
 func isRestored(vm, volume object.Object) bool {
 	const uidLength = 36
-	uid, hasPrefix := strings.CutPrefix(claimOf(volume), "restore-")
+	uid, hasPrefix := strings.CutPrefix(ClaimOf(volume), "restore-")
 	uid, hasSuffix := strings.CutSuffix(uid, "-"+volumes.nameOf(volume))
 	return vm.Annotation(lastRestore) != "" && hasPrefix && hasSuffix && len(uid) == uidLength
 }
@@ -35,7 +35,7 @@ func (w Wanted) onRestoredDisks(stored object.Object) (Wanted, []string) {
 	for _, volume := range w.given(volumes) {
 		name := volumes.nameOf(volume)
 		restored := volumes.find(stored, name)
-		original, current := claimOf(volume), claimOf(restored)
+		original, current := ClaimOf(volume), ClaimOf(restored)
 		if !isRestored(stored, restored) || original == "" || original == current {
 			continue
 		}
@@ -60,7 +60,7 @@ func pointAt(volume, restored object.Object) {
 		case volume[source] == nil:
 			volume.Set(restored[source], source)
 		default:
-			volume.Set(claimOf(restored), source, key)
+			volume.Set(ClaimOf(restored), source, key)
 		}
 	}
 }

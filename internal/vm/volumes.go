@@ -12,8 +12,8 @@ func claimKeys() map[string]string {
 	return map[string]string{"dataVolume": "name", "persistentVolumeClaim": "claimName"}
 }
 
-// claimOf returns the name of the claim behind a volume, or "" if it is not persistent.
-func claimOf(volume object.Object) string {
+// ClaimOf returns the name of the claim behind a volume, or "" if it is not persistent.
+func ClaimOf(volume object.Object) string {
 	for source, key := range claimKeys() {
 		if name := volume.String(source, key); name != "" {
 			return name
@@ -40,8 +40,8 @@ func DataVolumes(vm object.Object) []string {
 func RestoredClaims(vm object.Object) []string {
 	var claims []string
 	for _, volume := range volumes.items(vm) {
-		if isRestored(vm, volume) && templates.find(vm, claimOf(volume)) == nil {
-			claims = append(claims, claimOf(volume))
+		if isRestored(vm, volume) && templates.find(vm, ClaimOf(volume)) == nil {
+			claims = append(claims, ClaimOf(volume))
 		}
 	}
 	return claims
@@ -57,13 +57,13 @@ func (m Merged) Warnings(before, after object.Object) []string {
 	var warnings, claims []string
 	for _, name := range m.Restored {
 		warnings = append(warnings, fmt.Sprintf("%s: the volume %s stays on %s, which a snapshot restore gave it; name that disk in the task, "+
-			"or rename the volume to use another", after.Title(), name, claimOf(volumes.find(after, name))))
+			"or rename the volume to use another", after.Title(), name, ClaimOf(volumes.find(after, name))))
 	}
 	for _, volume := range volumes.items(after) {
-		claims = append(claims, claimOf(volume))
+		claims = append(claims, ClaimOf(volume))
 	}
 	for _, volume := range volumes.items(before) {
-		if claim := claimOf(volume); claim != "" && !slices.Contains(claims, claim) {
+		if claim := ClaimOf(volume); claim != "" && !slices.Contains(claims, claim) {
 			warning := fmt.Sprintf("%s no longer has the persistent disk %s (volume %s); this task does not delete its data",
 				after.Title(), claim, volumes.nameOf(volume))
 			if templates.find(before, claim) != nil {

@@ -3,6 +3,7 @@ package vm
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -52,11 +53,12 @@ type Merged struct {
 // Merge lays what is wanted over the stored VM, or over nothing, and keeps what the cluster added.
 func (w Wanted) Merge(ref cluster.Ref, stored object.Object) Merged {
 	var merged Merged
-	base := stored
-	if stored == nil {
-		base = ref.Stub()
-	} else if w.replace {
-		base = withoutSpec(stored)
+	base := ref.Stub()
+	if stored != nil {
+		base = withoutManagedFields(stored)
+		if w.replace {
+			base = withoutSpec(base)
+		}
 	}
 	w, merged.Restored = w.onRestoredDisks(stored)
 
@@ -70,6 +72,14 @@ func (w Wanted) Merge(ref cluster.Ref, stored object.Object) Merged {
 	merged.HotPlugged = w.keepHotPlugged(vm, stored)
 	merged.Object = vm
 	return merged
+}
+
+// withoutManagedFields spares a merge the copying of what is often most of the object. The server keeps them when a write lacks them.
+func withoutManagedFields(stored object.Object) object.Object {
+	light, metadata := maps.Clone(stored), maps.Clone(stored.Map("metadata"))
+	delete(metadata, "managedFields")
+	light["metadata"] = map[string]any(metadata)
+	return light
 }
 
 // withoutSpec is the base of a replacement. The run strategy is the machine's power, which has options of its own.

@@ -47,7 +47,12 @@ func (c *Control) act(ctx context.Context, order *order, action vm.Action) error
 			c.writer.Recorder.MarkChanged()
 			return sentOnce(err)
 		}
-		if (outdated || uncertain) && cluster.Sleep(ctx, cluster.Backoff(attempt)) == nil && c.Read(ctx) == nil {
+		pause := cluster.Backoff(attempt)
+		inTime := failure.RetryAfter <= max(time.Until(giveUp), 0)
+		if inTime {
+			pause = max(pause, failure.RetryAfter)
+		}
+		if (outdated || uncertain) && cluster.Sleep(ctx, pause) == nil && c.Read(ctx) == nil {
 			if step, _ := order.Next(c.machine); step.Obstacle != "" || requestFor(step.Action, c.machine) != sending {
 				// Joining a restart that somebody else began replaces the instance too.
 				if mayHaveActed || action == vm.Restart {
@@ -56,7 +61,7 @@ func (c *Control) act(ctx context.Context, order *order, action vm.Action) error
 				return nil
 			}
 			lasting := failure.Code == http.StatusInternalServerError || !failure.Passing()
-			if lasting && attempt < refusalsBeforeFailing || !lasting && time.Now().Before(giveUp) {
+			if inTime && (lasting && attempt < refusalsBeforeFailing || !lasting && time.Now().Before(giveUp)) {
 				continue
 			}
 		}

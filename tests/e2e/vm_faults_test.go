@@ -50,6 +50,13 @@ func TestVMActionsRideOutFaults(t *testing.T) {
 		proxy.Inject(faultproxy.Rule{Path: vmActions, Times: faultproxy.Always}, faultproxy.Refuse(409, "not now"))
 		vmRun(h, "state: stopped", harness.Through(proxy)).Failed("cannot stop", "not now").Equal("changed", false)
 	})
+	t.Run("a Retry-After beyond the timeout ends the tries", func(t *testing.T) {
+		h := h.For(t)
+		proxy := h.Proxy()
+		proxy.Inject(faultproxy.Rule{Path: vmActions}, faultproxy.RetryAfter(503, 3600))
+		vmRun(h, "state: stopped", harness.Through(proxy)).Failed("cannot stop", "try again later")
+		assert.Len(t, proxy.Requests().Matching("", vmActions), 1)
+	})
 	t.Run("a soft reboot is never sent twice", func(t *testing.T) {
 		h := h.For(t)
 		for i, fault := range []faultproxy.Fault{faultproxy.LoseReply(), faultproxy.Instead(faultproxy.RetryAfter(503, 1))} {
