@@ -28,7 +28,7 @@ linters:
     depguard:
       rules:
         product:
-          files: ["!$test", "!**/tests/**", "!**/internal/deps/**"]
+          files: ["!$test", "!**/tests/**"]
           deny:
             - pkg: k8s.io/client-go/kubernetes
               desc: it links every API group, which slows each task's start

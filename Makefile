@@ -87,7 +87,7 @@ lint: lint-generated lint-go lint-python lint-ansible lint-scripts ## Run every 
 # A unit test checks the schema.
 lint-generated: have-go
 	go run ./collection/generate -check
-	if [ ! -d internal/deps ]; then go mod tidy -diff; fi
+	go mod tidy -diff
 
 lint-go: have-go tools-lint
 	@unformatted=$$(gofmt -l collection internal modules tests); \
