@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 )
 
-// batchSize is how much goes to the kernel, or comes from the file, in one system call.
+// batchSize is how much goes to the kernel in one system call.
 const batchSize = 256 << 10
 
 // batchingConn joins writes. TLS writes each 16 KiB record by itself, and on a fast network those calls are the limit.

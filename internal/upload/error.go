@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"virtgo.kubevirt/internal/connection"
 )
 
 // Error is an attempt that the upload proxy did not accept.
@@ -69,6 +71,9 @@ func (e *Error) remedy() remedy {
 }
 
 func (e *Error) lasting() bool {
+	if refusal, refused := errors.AsType[*connection.ProxyError](e.cause); refused {
+		return refusal.StatusCode < http.StatusInternalServerError
+	}
 	_, unreadable := errors.AsType[readError](e.cause)
 	_, stalled := errors.AsType[stallError](e.cause)
 	lookup, unresolved := errors.AsType[*net.DNSError](e.cause)
@@ -96,7 +101,10 @@ func (e *Error) Error() string {
 	if unreadable, ok := errors.AsType[readError](cause); ok {
 		return unreadable.Error()
 	}
+	_, refused := errors.AsType[*connection.ProxyError](cause)
 	switch {
+	case refused:
+		return fmt.Sprintf("%s cannot be reached: %v; list its host in no_proxy to reach it directly", proxy, cause)
 	case e.untrusted():
 		return fmt.Sprintf("the certificate of %s is not trusted: %v; give its authority in upload_host_ca_cert "+
 			"(CDI's own is in the ConfigMap cdi-uploadproxy-signer-bundle of CDI's namespace)", proxy, cause)

@@ -65,7 +65,8 @@ func (i *Image) open() error {
 
 func checkHeader(header []byte) error {
 	const failedDownload = ", not a disk image; did its download fail?"
-	kind := http.DetectContentType(bytes.TrimPrefix(header, []byte("\uFEFF")))
+	text := bytes.TrimSpace(bytes.TrimPrefix(header, []byte("\uFEFF")))
+	kind := http.DetectContentType(text)
 	switch {
 	case len(header) == 0:
 		return errors.New("it is empty")
@@ -73,6 +74,8 @@ func checkHeader(header []byte) error {
 		return errors.New("it is an HTML page" + failedDownload)
 	case strings.HasPrefix(kind, "text/xml"):
 		return errors.New("it is an XML document" + failedDownload)
+	case strings.HasPrefix(kind, "text/plain") && bytes.HasPrefix(text, []byte("<")):
+		return errors.New("it is an HTML or XML document" + failedDownload)
 	case bytes.HasPrefix(header, []byte("version https://git-lfs")):
 		return errors.New("it is a Git LFS pointer, not a disk image; run git lfs pull")
 	case len(header) < headerSize:

@@ -37,15 +37,16 @@ func TestWhatIsNoImageIsRefused(t *testing.T) {
 	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
 	for path, want := range map[string]string{
 		write(t, ""): "it is empty",
-		write(t, "\n<!doctype html><p>404"+padding):        "an HTML page",
-		write(t, "\uFEFF<html lang=en>"):                   "an HTML page",
-		write(t, `<?xml version="1.0"?><Error>`+padding):   "an XML document",
-		write(t, "version https://git-lfs.example/spec\n"): "git lfs pull",
-		write(t, "Not Found"):                              "only 9 bytes",
-		t.TempDir():                                        "a directory",
-		pipe:                                               "neither a file nor a block device",
-		filepath.Join(t.TempDir(), "absent"):               "no such file",
-		"https://example.com/disk.img":                     "cdi_source",
+		write(t, "\n<!doctype html><p>404"+padding):                      "an HTML page",
+		write(t, "\uFEFF<html lang=en>"):                                 "an HTML page",
+		write(t, `<?xml version="1.0"?><Error>`+padding):                 "an XML document",
+		write(t, "version https://git-lfs.example/spec\n"):               "git lfs pull",
+		write(t, "<meta charset=utf-8>"+strings.Repeat("Sign in. ", 99)): "an HTML or XML document",
+		write(t, "Not Found"):                                            "only 9 bytes",
+		t.TempDir():                                                      "a directory",
+		pipe:                                                             "neither a file nor a block device",
+		filepath.Join(t.TempDir(), "absent"):                             "no such file",
+		"https://example.com/disk.img":                                   "cdi_source",
 	} {
 		_, err := OpenImage(path)
 		assert.ErrorContains(t, err, want)

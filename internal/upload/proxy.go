@@ -78,22 +78,23 @@ func FindProxy(ctx context.Context, client *cluster.Client, opts ProxyOptions) (
 // client makes the client for one attempt. more tells its connection when it may hold data back.
 func (p *Proxy) client(more *atomic.Bool) *http.Client {
 	dialer := &net.Dialer{Timeout: p.settings.RequestTimeout}
-	return &http.Client{
-		// With its own TLS settings a transport speaks HTTP/1.1, whose speed no flow-control window limits.
-		Transport: &http.Transport{
-			Proxy: p.settings.Config.Proxy,
-			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-				conn, err := dialer.DialContext(ctx, network, address)
-				if err != nil {
-					return nil, err
-				}
-				return &batchingConn{Conn: conn, buffer: bufio.NewWriterSize(conn, batchSize), more: more}, nil
-			},
-			TLSClientConfig:       p.trust,
-			TLSHandshakeTimeout:   p.settings.RequestTimeout,
-			ExpectContinueTimeout: time.Second,
-			DisableKeepAlives:     true,
+	// With its own TLS settings a transport speaks HTTP/1.1, whose speed no flow-control window limits.
+	transport := &http.Transport{
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dialer.DialContext(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return &batchingConn{Conn: conn, buffer: bufio.NewWriterSize(conn, batchSize), more: more}, nil
 		},
+		TLSClientConfig:       p.trust,
+		TLSHandshakeTimeout:   p.settings.RequestTimeout,
+		ExpectContinueTimeout: time.Second,
+		DisableKeepAlives:     true,
+	}
+	p.settings.Route(transport)
+	return &http.Client{
+		Transport: transport,
 		// The token and the image are for this address alone.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

@@ -1,7 +1,6 @@
 package upload
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +16,7 @@ import (
 func (p *Proxy) send(ctx context.Context, image *Image, token string, patience time.Duration, report func(percent int64)) *Error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	body := &meter{reader: bufio.NewReaderSize(image.reader(report), batchSize), size: image.Size}
+	body := &meter{reader: image.reader(report), size: image.Size}
 	go body.watch(ctx, patience, func() { cancel(stallError{patience}) })
 
 	failure := &Error{address: p.address, size: image.Size}

@@ -198,6 +198,22 @@ func TestUploadChecksTheProxysCertificate(t *testing.T) {
 	}
 }
 
+func TestUploadThroughAProxy(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	const login = "me:MARK-password"
+	api, target := strings.TrimPrefix(h.Config.Host, "https://"), strings.TrimPrefix(uploadHost(h), "https://")
+	proxy := startConnectProxy(t, h, login)
+	proxy.sandbox = target
+	proxied := `storage_class_name: direct, proxy: "` + proxy.url + `", no_proxy: "` + api + `"`
+
+	runUpload(h, proxied).Failed(proxy.url, "407", "no_proxy").Equal("attempts", 1)
+	runUpload(h, proxied+`, proxy_headers: {proxy_basic_auth: "`+login+`"}`).Changed().Hides("MARK-")
+	requireUploaded(t, h)
+	runUpload(h, `name: direct, proxy: "`+proxy.url+`", no_proxy: "`+api+`,`+target+`"`).Changed().Equal("populated", true)
+	assert.Len(t, proxy.opened(), 1)
+}
+
 func TestUploadOfTooLargeAnImage(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
