@@ -14,7 +14,7 @@ rules:
   - apiGroups: [cdi.kubevirt.io]
     resources: [datavolumes]
     verbs: [get, list, watch, create, patch, delete]
-  # Only for state: absent, which refuses a claim that a VM uses.
+  # Only for state: absent, which refuses a claim that a VM uses. Not needed where KubeVirt is not installed.
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines, virtualmachineinstances]
     verbs: [list]

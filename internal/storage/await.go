@@ -39,7 +39,7 @@ func (m *Manager) Await(ctx context.Context, waiter *wait.Waiter, request Reques
 		}
 	}
 	// CDI may have made the claim just before the DataVolume got the annotation.
-	if request.BindImmediately && m.Volume.hasSource() && m.Volume.unclaimed() {
+	if request.BindImmediately && m.Volume.filledByCDI() && m.Volume.unclaimed() {
 		if err := m.updateClaim(ctx, Request{BindImmediately: true}); err != nil {
 			return wait.Verdict{}, err
 		}
@@ -85,7 +85,7 @@ func (m *Manager) until(ctx context.Context, waiter *wait.Waiter, aim string,
 		sources = append(sources, wait.Source{Query: events, Optional: true})
 		readers = append(readers, func(all []object.Object) { o.Events, o.Binding = all, m.Binding(ctx, o.Volume) })
 	}
-	mirrors, err := wait.Follow(ctx, m.client, m.waits.PollInterval(), sources...)
+	mirrors, err := waiter.Follow(ctx, m.client, sources...)
 	if err != nil {
 		return wait.Verdict{}, err
 	}
@@ -159,7 +159,7 @@ func (m *Manager) evidence(ctx context.Context, judge *Judge) []string {
 			notes = append(notes, "last error: "+cause)
 		}
 	}
-	if !v.hasSource() && v.unclaimed() && v.className() != "" && m.classes.binding == BindingUnknown {
+	if !v.filledByCDI() && v.unclaimed() && v.className() != "" && m.classes.binding == BindingUnknown {
 		notes = append(notes, fmt.Sprintf("the storage class %s could not be read, so it may just bind on first use", v.className()))
 	}
 

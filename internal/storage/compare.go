@@ -17,9 +17,14 @@ const cdiLabel, cdiLabelValue = "app", "containerized-data-importer"
 type difference struct {
 	option         string
 	stored, wanted any
+	// renewed tells that only credentials differ, which would look alike once masked.
+	renewed bool
 }
 
 func (d difference) String() string {
+	if d.renewed {
+		return d.option + " has other credentials than the task, and CDI keeps using them until the volume is filled"
+	}
 	if d.stored == nil {
 		return fmt.Sprintf("%s is not set, but the task wants %s", d.option, show(d.wanted))
 	}
@@ -70,16 +75,17 @@ func (r Request) sourceDifferences(v Volume) []difference {
 		return nil
 	}
 	if wanted.Kind != stored.Kind {
-		return []difference{{"cdi_source", stored.Kind, wanted.Kind}}
+		return []difference{{option: "cdi_source", stored: stored.Kind, wanted: wanted.Kind}}
 	}
 	var differences []difference
 	for _, key := range slices.Sorted(maps.Keys(wanted.Fields)) {
-		if !same(stored.Fields[key], wanted.Fields[key]) {
-			differences = append(differences, difference{"cdi_source." + wanted.Kind + "." + key, stored.Fields[key], wanted.Fields[key]})
+		renewed := renews(key, stored.Fields, wanted.Fields)
+		if !same(stored.Fields[key], wanted.Fields[key]) && (!renewed || !v.Populated()) {
+			differences = append(differences, difference{"cdi_source." + wanted.Kind + "." + key, stored.Fields[key], wanted.Fields[key], renewed})
 		}
 	}
 	if wanted.ContentType != "" && wanted.ContentType != stored.ContentType {
-		differences = append(differences, difference{"content_type", stored.ContentType, wanted.ContentType})
+		differences = append(differences, difference{option: "content_type", stored: stored.ContentType, wanted: wanted.ContentType})
 	}
 	return differences
 }
@@ -103,20 +109,38 @@ func (r Request) specDifferences(v Volume) []difference {
 		case v.Claim != nil && stored[key] == nil && (key == "storageClassName" || key == "volumeName"):
 			// Kubernetes lets these be set once.
 		case isOption:
-			differences = append(differences, difference{fmt.Sprintf("%s (spec.%s)", option, key), stored[key], wanted[key]})
+			differences = append(differences, difference{option: fmt.Sprintf("%s (spec.%s)", option, key), stored: stored[key], wanted: wanted[key]})
 		case key == "dataSource" || key == "dataSourceRef":
-			differences = append(differences, difference{"spec." + key, stored[key], wanted[key]})
+			differences = append(differences, difference{option: "spec." + key, stored: stored[key], wanted: wanted[key]})
 		}
 	}
 	return differences
 }
 
-// same lets a missing value stand for an empty one, which is how the cluster stores those.
+// same lets a missing value stand for an empty one at any depth: the cluster drops some of those and adds others,
+// such as the null apiGroup of a dataSource.
 func same(stored, wanted any) bool {
-	if stored == nil {
-		return slices.Contains([]string{`""`, "false", "[]", "{}"}, show(wanted))
+	return object.Equal(withoutEmpty(stored), withoutEmpty(wanted))
+}
+
+func withoutEmpty(value any) any {
+	if fields, isMap := value.(map[string]any); isMap {
+		kept := map[string]any{}
+		for key, field := range fields {
+			// An empty label is a value, and selects.
+			if key != "matchLabels" || show(field) == "{}" {
+				field = withoutEmpty(field)
+			}
+			if field != nil {
+				kept[key] = field
+			}
+		}
+		value = kept
 	}
-	return object.Equal(stored, wanted)
+	if _, isText := value.(string); isText && value != "" || !slices.Contains([]string{`""`, "false", "[]", "{}"}, show(value)) {
+		return value
+	}
+	return nil
 }
 
 func sameSet(a, b []string) bool {
@@ -138,7 +162,7 @@ func (r Request) updatedClaim(v Volume) object.Object {
 		changes.Set(size.String(), "spec", "resources", "requests", "storage")
 	}
 	// On the DataVolume this annotation counts only until the claim is made.
-	if r.BindImmediately && v.hasSource() && v.unclaimed() {
+	if r.BindImmediately && v.filledByCDI() && v.unclaimed() {
 		changes.Set("true", "metadata", "annotations", annBindNow)
 	}
 	return object.Merge(v.Claim, changes)
@@ -167,7 +191,7 @@ func (r Request) cautions(v Volume) []string {
 	if r.contestsLabel(v) {
 		cautions = append(cautions, fmt.Sprintf("%s keeps the label %s=%s, which CDI sets on the claims that it fills", v.Claim.Title(), cdiLabel, cdiLabelValue))
 	}
-	if r.BindImmediately && !v.hasSource() && !v.Bound() {
+	if r.BindImmediately && !v.filledByCDI() && !v.Bound() {
 		cautions = append(cautions, "bind_immediately has no effect without cdi_source; cdi_source: {blank: true} gives an empty disk that is bound at once")
 	}
 	return cautions

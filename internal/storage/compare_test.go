@@ -35,6 +35,7 @@ func TestSourcesBecomeDataVolumes(t *testing.T) {
 		`{registry: {imageStream: fedora}}`:      `{source: {registry: {imageStream: fedora}}}`,
 		`{pvc: {name: 2024}}`:                    `{source: {pvc: {name: "2024", namespace: lab}}}`,
 		`{snapshot: {name: a, namespace: gold}}`: `{source: {snapshot: {name: a, namespace: gold}}}`,
+		`{pvc: gold/a}`:                          `{source: {pvc: {name: a, namespace: gold}}}`,
 		`{data_source: fedora}`:                  `{sourceRef: {kind: DataSource, name: fedora, namespace: lab}}`,
 		`{blank: yes}`:                           `{source: {blank: {}}}`,
 		`{blank: null}`:                          `{source: {blank: {}}}`,
@@ -130,6 +131,24 @@ func TestRefusals(t *testing.T) {
 			assert.NoError(t, r.refusal(test.volume))
 			assert.Equal(t, test.volume.Claim, r.updatedClaim(test.volume))
 		})
+	}
+}
+
+func TestAnEmptyValueIsAMissingOne(t *testing.T) {
+	t.Parallel()
+	for pair, want := range map[string]bool{
+		`{stored: {apiGroup: null, name: a}, wanted: {name: a}}`:                               true,
+		`{stored: {apiGroup: null, name: a}, wanted: {apiGroup: "", name: a}}`:                 true,
+		`{stored: {matchLabels: {a: b}}, wanted: {matchLabels: {a: b}, matchExpressions: []}}`: true,
+		`{stored: {}, wanted: {matchLabels: {}}}`:                                              true,
+		`{wanted: false}`:            true,
+		`{wanted: "false"}`:          false,
+		`{stored: fast, wanted: ""}`: false,
+		`{stored: {apiGroup: g, name: a}, wanted: {name: a}}`:                   false,
+		`{stored: {matchLabels: {a: b}}, wanted: {matchLabels: {a: b, c: ""}}}`: false,
+	} {
+		values := objecttest.Parse(t, pair)
+		assert.Equal(t, want, same(values["stored"], values["wanted"]), pair)
 	}
 }
 

@@ -152,9 +152,12 @@ func (m *Manager) withoutUnknownFields(ctx context.Context, request Request) Req
 	if m.Volume.DataVolume == nil || len(differences) == 0 || conflicts {
 		return request
 	}
-	patch := object.Object{"spec": map[string]any(request.Source.spec())}
+	// Renewed credentials stay out of it, since CDI would refuse them.
+	added := *request.Source
+	added.Fields = object.Merge(added.Fields, m.Volume.storedSource().Fields)
+	patch := object.Object{"spec": map[string]any(added.spec())}
 	reply, err := m.client.Patch(ctx, m.dataVolumeRef, types.MergePatchType, patch, cluster.WriteOptions{DryRun: true})
-	if err != nil || len(request.sourceDifferences(Volume{DataVolume: reply.Object})) != len(differences) {
+	if err != nil || len(request.sourceDifferences(Volume{reply.Object, m.Volume.Claim})) != len(differences) {
 		return request
 	}
 	for _, d := range differences {

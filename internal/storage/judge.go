@@ -170,11 +170,11 @@ const (
 // resting says why a volume that is not filled will go no further by itself, if that is so.
 func (j *Judge) resting(o Observation) string {
 	late := o.Binding == BindsLate || o.Binding == BindingUnknown && lastMessage(o.Events, "WaitForFirstConsumer") != ""
-	filledByCDI := o.DataVolume != nil && o.phase() != cdiv1.Succeeded
+	unfinished := o.DataVolume != nil && o.phase() != cdiv1.Succeeded
 	switch {
-	case o.unclaimed() && (o.parkedPhase() || late && o.DataVolume == nil && o.hasSource()):
+	case o.unclaimed() && (o.parkedPhase() || late && o.DataVolume == nil && o.filledByCDI()):
 		return parkedSummary
-	case o.unclaimed() && late && !filledByCDI:
+	case o.unclaimed() && late && !unfinished:
 		return "it is not bound yet: its storage class binds on first use, so it waits for its first consumer"
 	case o.AwaitsUpload() && j.restartsAtSend == nil:
 		return "it is ready for an upload"
@@ -191,7 +191,7 @@ func (v Volume) parkedPhase() bool {
 // standing gives the figures of a volume that is on its way.
 func standing(v Volume) string {
 	claimPhase := cmp.Or(string(v.claimPhase()), "none")
-	if !v.hasSource() {
+	if !v.filledByCDI() {
 		return "phase " + claimPhase
 	}
 	phase := cmp.Or(string(v.phase()), "none")

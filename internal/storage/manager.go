@@ -68,7 +68,7 @@ func (m *Manager) Read(ctx context.Context, need Need) error {
 	}
 	m.dataVolumeUnread = err != nil
 	m.see(Volume{DataVolume: dataVolume, Claim: claim})
-	return err
+	return m.client.UnlessUnserved(ctx, cluster.DataVolumes, err)
 }
 
 // see keeps a state, and keeps the credentials in its source out of the output.

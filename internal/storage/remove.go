@@ -43,7 +43,7 @@ func (m *Manager) refuseIfUsed(ctx context.Context) error {
 	var found [2][]object.Object
 	for i, kind := range []cluster.Resource{cluster.VirtualMachines, cluster.VirtualMachineInstances} {
 		listing, err := m.client.List(ctx, kind.In(m.claimRef.Namespace))
-		if err != nil && !cluster.IsAPIMissing(err) {
+		if err = m.client.UnlessUnserved(ctx, kind, err); err != nil && !cluster.IsAPIMissing(err) {
 			return fmt.Errorf("%s was not deleted, because it is unknown whether a VM uses it: %w", m.claimRef, err)
 		}
 		found[i] = listing.Items
@@ -77,7 +77,7 @@ func (m *Manager) awaitDeparture(ctx context.Context, waiter *wait.Waiter, d dep
 	if d.dataVolume != "" {
 		sources = append(sources, wait.Source{Query: m.dataVolumeRef.Query()})
 	}
-	mirrors, err := wait.Follow(ctx, m.client, m.waits.PollInterval(), sources...)
+	mirrors, err := waiter.Follow(ctx, m.client, sources...)
 	if err != nil {
 		return err
 	}

@@ -89,6 +89,9 @@ func (s *Source) setFields(given any, namespace string, typer *schema.Typer) err
 	switch value := given.(type) {
 	case string:
 		s.Fields[required] = value
+		if other, name, qualified := strings.Cut(value, "/"); qualified && s.refersToObject() {
+			s.Fields["namespace"], s.Fields["name"] = other, name
+		}
 	case map[string]any:
 		for key, field := range value {
 			if field != nil && field != "" {

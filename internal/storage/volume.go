@@ -98,6 +98,15 @@ func (v Volume) hasSource() bool {
 	return v.DataVolume != nil || v.annotatedSource() || v.Claim.Get("spec", "dataSourceRef") != nil
 }
 
+// filledByCDI is false for a source that Kubernetes or another populator serves, on which CDI's annotations have no effect.
+func (v Volume) filledByCDI() bool {
+	switch v.Claim.String("spec", "dataSourceRef", "kind") {
+	case cdiv1.VolumeImportSourceRef, cdiv1.VolumeUploadSourceRef, cdiv1.VolumeCloneSourceRef:
+		return true
+	}
+	return v.DataVolume != nil || v.annotatedSource()
+}
+
 func (v Volume) annotatedSource() bool {
 	return annotated(v.Claim, annImportSource) || annotated(v.Claim, annEndpoint) ||
 		annotated(v.Claim, annUploadTarget) || annotated(v.Claim, annCloneRequest)
@@ -117,7 +126,7 @@ func (v Volume) abandoned() bool {
 // unclaimed reports whether the claim is pending with nothing under way that would bind it on a late-binding class.
 func (v Volume) unclaimed() bool {
 	started := annotated(v.Claim, annSelectedNode) || v.Claim.String("spec", "volumeName") != "" ||
-		v.hasSource() && (annotated(v.Claim, annBindNow) || v.podPhase() != "")
+		v.filledByCDI() && (annotated(v.Claim, annBindNow) || v.podPhase() != "")
 	return v.claimPhase() == corev1.ClaimPending && !started
 }
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +11,7 @@ import (
 
 func TestPVCFailsEarlyWithTheCause(t *testing.T) {
 	t.Parallel()
+	h := harness.New(t)
 	const impatient = `stuck_timeout: 1, `
 	for name, test := range map[string]struct{ args, want string }{
 		"crash loop":         {pvcImport("missing"), "the transfer keeps failing; last error: Unable to connect to http data source: expected status code 200, got 404"},
@@ -24,7 +26,7 @@ func TestPVCFailsEarlyWithTheCause(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			runPVC(harness.New(t), test.args).Failed("gave up", test.want).Equal("changed", true).Equal("populated", false)
+			runPVC(h.For(t), test.args+`, name: `+pvcName(name)).Failed("gave up", test.want).Equal("changed", true).Equal("populated", false)
 		})
 	}
 }
@@ -90,6 +92,7 @@ func TestPVCHidesCredentialsInURLs(t *testing.T) {
 	runPVC(h, verbose+source, harness.Diff).Changed().Hides("MARK-")
 	assert.Contains(t, h.Get(harness.DataVolume, "disk").Text("spec.source.http.url"), "MARK-password")
 	runPVC(h, verbose+source).Unchanged().Hides("MARK-")
+	runPVC(h, verbose+strings.ReplaceAll(source, "MARK-", "MARK-renewed-")).Unchanged().NoWarnings().Hides("MARK-")
 	runPVC(h, verbose+pvcImport("other")).Failed("cdi_source.http.url").Hides("MARK-")
 	runPVC(h, verbose+`name: refused, cdi_source: {http: {url: "ftp`+address+`}}`).Failed("scheme").Hides("MARK-")
 	runPVC(h, verbose+source+`, wait: perhaps`).Failed("wait").Hides("MARK-")

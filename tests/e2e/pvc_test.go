@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,6 +27,11 @@ func pvcArgs(h *harness.Harness, changes string) harness.Args {
 
 func runPVC(h *harness.Harness, changes string, options ...harness.Option) *harness.Result {
 	return h.Run(pvcModule, pvcArgs(h, changes), options...)
+}
+
+// pvcName names a volume after its case, so that the cases of a test can share a namespace.
+func pvcName(testCase string) string {
+	return "disk-" + strings.NewReplacer(",", "-", " ", "-", "_", "-").Replace(testCase)
 }
 
 // pvcImport is a source whose URL holds a word that steers the simulator.
@@ -71,6 +77,23 @@ func TestPVCPlainClaimNeedsNeitherCDINorKubeVirt(t *testing.T) {
 	runPVC(h, ``, harness.Through(proxy)).Changed().Equal("bound", true)
 	runPVC(h, `name: other, cdi_source: {blank: yes}`, harness.Through(proxy)).Failed("check that CDI")
 	runPVC(h, `state: absent`, harness.Through(proxy)).Changed()
+
+	// Rights are checked first, so anybody but an administrator is refused a kind that the cluster does not have.
+	tenant := h.Proxy()
+	tenant.Inject(faultproxy.Rule{Path: `kubevirt\.io/\w+/namespaces/`, Times: faultproxy.Always}, faultproxy.Status(403))
+	tenant.Inject(faultproxy.Rule{Path: `kubevirt\.io/\w+$`, Times: faultproxy.Always},
+		faultproxy.Refuse(404, "the server could not find the requested resource"))
+	runPVC(h, ``, harness.Through(tenant)).Changed()
+	runPVC(h, `name: other, cdi_source: {blank: yes}`, harness.Through(tenant)).Failed("check that CDI")
+	runPVC(h, `state: absent`, harness.Through(tenant)).Changed()
+}
+
+func TestPVCWithASourceThatKubernetesServes(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	runs := h.FourRuns(pvcModule, pvcArgs(h, `storage_class_name: late, bind_immediately: true,
+		definition: {spec: {dataSource: {kind: PersistentVolumeClaim, name: gold}}}`))
+	assert.Contains(t, runs.Real.Warned("no effect without cdi_source").Equal("populated", false).Msg(), "not bound yet")
 }
 
 func TestPVCOldOptions(t *testing.T) {
@@ -124,6 +147,11 @@ func TestPVCSources(t *testing.T) {
 		{apiVersion: cdi.kubevirt.io/v1beta1, kind: DataSource, metadata: {name: gold}, spec: {source: {pvc: {name: gold, namespace: $NS}}}}
 		---
 		{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshot, metadata: {name: gold}, spec: {source: {persistentVolumeClaimName: gold}}}`)
+	target := harness.New(t)
+	target.Create(`
+		{apiVersion: v1, kind: Secret, metadata: {name: login}}
+		---
+		{apiVersion: v1, kind: ConfigMap, metadata: {name: ca}}`)
 	gold := `{name: gold, namespace: ` + golden.Namespace + `}`
 
 	for name, args := range map[string]string{
@@ -137,13 +165,9 @@ func TestPVCSources(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			h := harness.New(t)
-			h.Create(`
-				{apiVersion: v1, kind: Secret, metadata: {name: login}}
-				---
-				{apiVersion: v1, kind: ConfigMap, metadata: {name: ca}}`)
+			h, args := target.For(t), args+`, name: `+pvcName(name)
 			first := runPVC(h, args).Changed().NoWarnings().Equal("populated", true)
-			if token := h.Get(harness.DataVolume, "disk").Text("metadata.annotations[cdi.kubevirt.io/storage.clone.token]"); name == "pvc" {
+			if token := h.Get(harness.DataVolume, pvcName(name)).Text("metadata.annotations[cdi.kubevirt.io/storage.clone.token]"); name == "pvc" {
 				require.NotEmpty(t, token)
 				first.Hides(token)
 			}
@@ -244,9 +268,9 @@ func TestPVCNeverImportsOverAClaim(t *testing.T) {
 func TestPVCSettingThatTheClusterDrops(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	const args = `cdi_source: {http: {url: "` + pvcImageURL + `", mirrors: 2}}`
+	const args = `cdi_source: {http: {url: "` + pvcImageURL + `?sig=first", mirrors: 2}}`
 	runPVC(h, args).Changed().Warned("does not know", "mirrors")
-	runPVC(h, args).Unchanged().Warned("does not know", "mirrors")
+	runPVC(h, strings.Replace(args, "first", "renewed", 1)).Unchanged().Warned("does not know", "mirrors")
 }
 
 func TestPVCWithoutAWait(t *testing.T) {
