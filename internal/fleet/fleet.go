@@ -84,6 +84,10 @@ func (f *Fleet) carryOut(ctx context.Context) error {
 			direct = append(direct, m)
 		}
 	}
+	// A machine that an earlier run has restarted, and broken, must hold this run up as it did that one.
+	for _, m := range direct {
+		m.awaited = m.inRoll && len(rolling) > 0
+	}
 	if err := f.together(ctx, direct); err != nil {
 		return err
 	}
@@ -97,7 +101,7 @@ func (f *Fleet) carryOut(ctx context.Context) error {
 		batch := rolling[:size]
 		rolling = rolling[size:]
 		for _, m := range batch {
-			m.awaited = m.awaited || len(rolling) > 0
+			m.awaited = len(rolling) > 0
 		}
 		if err := f.together(ctx, batch); err != nil {
 			return err

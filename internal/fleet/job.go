@@ -27,8 +27,6 @@ func (f *Fleet) placeInRoll() error {
 			}
 			m.skipped = f.reasonToSkip(m, machine)
 			m.rolls, m.inRoll = m.skipped == "", m.skipped != isStopped
-			// A machine that an earlier run has restarted, and broken, must hold this run up as it did that one.
-			m.awaited = m.inRoll && !m.rolls
 			if m.rolls {
 				m.work = f.restart
 			}
@@ -82,6 +80,10 @@ func (f *Fleet) restart(ctx context.Context, m *member) error {
 		m.skipped = "it has been deleted"
 		return nil
 	}
+	if !f.opts.selects(machine.VM) {
+		m.skipped = "it no longer matches label_selectors"
+		return nil
+	}
 	m.skipped = f.reasonToSkip(m, machine)
 	return f.runJob(ctx, m)
 }
@@ -117,5 +119,5 @@ func (m *member) adjustedJob() (*vmtask.Job, error) {
 }
 
 func (f *Fleet) runnerOf(m *member) vmtask.Runner {
-	return vmtask.Runner{Writer: f.writerOf(m), Progress: f.progressOf(m), Shared: m.mirrors, Turn: f.pace.turns}
+	return vmtask.Runner{Writer: f.writerOf(m), Progress: f.progressOf(m), Shared: m.mirrors, Turn: f.pace.turns, OmitObject: true}
 }

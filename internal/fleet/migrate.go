@@ -75,12 +75,11 @@ func (f *Fleet) checkNode(ctx context.Context) error {
 func (f *Fleet) migrant(ref cluster.Ref, vmi object.Object) *member {
 	m := f.newMember(ref)
 	m.work = func(context.Context, *member) error { return nil }
+	m.skipped = reasonNotToMove(vmi)
 	switch obstacle := migration.Obstacle(vmi); {
-	case vmi == nil || vmstate.Finished(vmi):
-		m.skipped = isStopped
-	case vmi.Deleting():
-		m.skipped = "it is shutting down"
-	case obstacle != nil:
+	case m.skipped != "":
+	// A guest that is still starting may well run when its batch comes.
+	case obstacle != nil && !errors.Is(obstacle, migration.ErrNotRunning):
 		// Inside the roll it would stop every run at the same place, though nothing was tried.
 		m.work = func(context.Context, *member) error { return fmt.Errorf("cannot migrate %s: %w", ref, obstacle) }
 	default:
@@ -89,15 +88,36 @@ func (f *Fleet) migrant(ref cluster.Ref, vmi object.Object) *member {
 	return m
 }
 
+// reasonNotToMove says why there is no guest that has to move, or returns "".
+func reasonNotToMove(vmi object.Object) string {
+	switch {
+	case vmi == nil || vmstate.Finished(vmi):
+		return isStopped
+	case vmi.Deleting():
+		return "it is shutting down"
+	default:
+		return ""
+	}
+}
+
 func (f *Fleet) migrate(ctx context.Context, m *member) error {
 	waiting := f.opts.Waiting
 	waiting.Wait = waiting.Wait || m.awaited
 	task := daytwo.New(f.writerOf(m), waiting, f.progressOf(m))
 	result, err := migration.Migrate(ctx, task, m.ref, migration.Goal{SourceNode: f.opts.SourceNode})
 	m.entry.SourceNode, m.entry.TargetNode = result.SourceNode, result.TargetNode
-	if errors.Is(err, migration.ErrNotRunning) {
-		m.skipped = "it has stopped since the task began"
+	if m.log.Changed() || err == nil && result.SourceNode != "" || cluster.IsOutage(err) {
+		return err
+	}
+
+	// No migration was begun, which may be because of what has become of the guest since the list.
+	vmi, readErr := f.writer.Client.Get(ctx, cluster.VirtualMachineInstances.Named(m.ref.Namespace, m.ref.Name))
+	if readErr != nil {
+		return cmp.Or(err, readErr)
+	}
+	if m.skipped = reasonNotToMove(vmi); m.skipped != "" {
 		return nil
 	}
+	m.inRoll = migration.Obstacle(vmi) == nil
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"virtgo.kubevirt/internal/ansible"
+	"virtgo.kubevirt/internal/object"
 	"virtgo.kubevirt/internal/storage"
 	"virtgo.kubevirt/internal/vm"
 	"virtgo.kubevirt/internal/vmstate"
@@ -130,6 +131,16 @@ func (o *Options) checkSelection(given func(option string) bool) error {
 
 // selector also mends one such as "tier in (a,b)" that Ansible split at its comma.
 func (o *Options) selector() string { return strings.Join(o.LabelSelectors, ",") }
+
+// selects reports whether a machine matches label_selectors, as every one does if there are none.
+func (o *Options) selects(stored object.Object) bool {
+	set := labels.Set{}
+	for key := range stored.Map("metadata", "labels") {
+		set[key] = stored.Label(key)
+	}
+	selector, err := labels.Parse(o.selector())
+	return err == nil && selector.Matches(set)
+}
 
 // inherited returns the options of the task that it was given and that an entry has too, as an entry would write them.
 func (o *Options) inherited(given func(option string) bool) map[string]any {

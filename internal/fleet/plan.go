@@ -108,7 +108,10 @@ func (f *Fleet) follow(ctx context.Context, scope cluster.Query) (*vmtask.Mirror
 		})
 	}
 	mirrors, err := wait.Follow(ctx, client, poll, wait.Source{Query: scope})
-	return &vmtask.Mirrors{VMs: mirrors[0], Instances: onDemand(cluster.VirtualMachineInstances), DataVolumes: onDemand(cluster.DataVolumes)}, err
+	return &vmtask.Mirrors{
+		VMs: mirrors[0], Selective: scope.LabelSelector != "",
+		Instances: onDemand(cluster.VirtualMachineInstances), DataVolumes: onDemand(cluster.DataVolumes),
+	}, err
 }
 
 func (m *member) stored() object.Object { return m.mirrors.VMs.Get(m.ref.Namespace, m.ref.Name) }

@@ -161,9 +161,17 @@ func (c *Control) assume(outcome converge.Outcome) {
 	}
 }
 
+// leaveSelection gives a machine its own reads and watches once a selective mirror has dropped it,
+// which that does for a changed label just as for a deletion.
+func (c *Control) leaveSelection() {
+	if c.shared != nil && c.shared.Selective && c.shared.VMs.Get(c.ref.Namespace, c.ref.Name) == nil {
+		c.shared, c.feeds = nil, nil
+	}
+}
+
 // known returns the VM from the shared mirror, in the form of converge.Goal.Known.
 func (c *Control) known() *object.Object {
-	if c.shared == nil {
+	if c.leaveSelection(); c.shared == nil {
 		return nil
 	}
 	return new(c.shared.VMs.Get(c.ref.Namespace, c.ref.Name))

@@ -27,7 +27,7 @@ type feeds struct {
 
 // follow sets up the feeds, unless an earlier wait has.
 func (c *Control) follow(ctx context.Context, order order) error {
-	if c.feeds == nil {
+	if c.leaveSelection(); c.feeds == nil {
 		var disks []string
 		if order.State != vm.Stopped {
 			disks = vm.DataVolumes(c.machine.VM)
@@ -49,6 +49,7 @@ func (c *Control) follow(ctx context.Context, order order) error {
 func (c *Control) sharedFeeds(disks []string) *feeds {
 	namespace, name := c.ref.Namespace, c.ref.Name
 	shared := &feeds{vm: c.shared.VMs.Item(namespace, name), vmi: c.shared.Instances().Item(namespace, name), stop: func() {}}
+	shared.caughtUp = c.shared.Selective
 	for _, disk := range disks {
 		if c.shared.DataVolumes != nil {
 			shared.disks = append(shared.disks, c.shared.DataVolumes().Item(namespace, disk))

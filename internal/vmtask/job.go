@@ -112,12 +112,16 @@ type Runner struct {
 	Shared *Mirrors
 	// Turn, if set, is held by the caller. A job lets go of it while it waits, so that others can send their requests.
 	Turn sync.Locker
+	// OmitObject spares the copying of each VM into a result that is not going to show it.
+	OmitObject bool
 }
 
 // Mirrors are copies of the cluster that cover many machines. They may lag: no power action is sent, and no
 // failure reported, on their word alone.
 type Mirrors struct {
 	VMs *wait.Mirror
+	// Selective says that VMs holds only those that match a label selector, and that every job's VM was among them.
+	Selective bool
 	// Instances is called only when a job needs them, and always returns the same mirror. So is DataVolumes.
 	Instances func() *wait.Mirror
 	// DataVolumes is optional. Without it, a failing import is reported without the importer's error.
@@ -139,7 +143,7 @@ func (r Runner) Run(ctx context.Context, job *Job, result *Result) error {
 	} else {
 		err = run.ensure(ctx)
 	}
-	if result.Method != "" {
+	if result.Method != "" && !r.OmitObject {
 		result.Object, result.Stored = r.Writer.View.Object(control.lastVM), control.lastVM
 	}
 	if job.waiting.Wait && !r.Writer.CheckMode {

@@ -60,3 +60,17 @@ func TestFleetFailedMigrationStopsTheRoll(t *testing.T) {
 	fleetOutcomes(result, "failed pending")
 	assert.Len(t, h.List(harness.Migration), 1)
 }
+
+func TestFleetMigrationsMeetGuestsThatComeAndGo(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	h.Run(fleetModule, fleetTask(h, 0, "", "vms: [{name: web-0, wait: false, annotations: {"+vmKnob+"start-delay: hold}}, web-1, web-2]")).Changed()
+	h.WaitFor(harness.VMI, "web-0", "status.phase", "Scheduled")
+	proxy := h.Proxy()
+	proxy.Inject(faultproxy.Rule{Method: faultproxy.Write}, faultproxy.Before(func() {
+		h.Delete(harness.VM, "web-2")
+		h.Eventually("web-2 to go", func() bool { return h.Find(harness.VM, "web-2") == nil })
+	}))
+	result := h.Run(fleetModule, "{state: migrated, label_selectors: app=web}", harness.Through(proxy)).Failed("1 of 3", "web-0", "not running yet")
+	fleetOutcomes(result, "failed changed skipped")
+}

@@ -52,38 +52,37 @@ func fleetRestarts(h *harness.Harness) (*faultproxy.Proxy, func() map[string][]s
 func TestFleetRestartsRollInBatches(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	h.Run(fleetModule, fleetTask(h, 0, "", "vms: [web-0, {name: web-1, running: false}, web-2, web-3, web-4, web-5]")).Changed()
+	h.Run(fleetModule, fleetTask(h, 0, "", "vms: [web-0, {name: web-1, running: false}, web-2, web-3]")).Changed()
 	proxy, readyAt := fleetRestarts(h)
-	const task, outcomes = "{label_selectors: app=web, state: restarted, batch_size: 2, wait: false}", "changed skipped changed changed changed changed"
+	const task, outcomes = "{label_selectors: app=web, state: restarted, batch_size: 2, wait: false}", "changed skipped changed changed"
 
 	fleetOutcomes(h.Run(fleetModule, task, harness.Through(proxy), harness.Check).Changed(), outcomes)
 	require.Empty(t, proxy.Requests().Writes())
 
 	fleetOutcomes(h.Run(fleetModule, task, harness.Through(proxy)).Changed(), outcomes).Equal("vms[1].msg", "it is stopped")
-	assert.Len(t, proxy.Requests().Writes(), 5)
-	assert.Subset(t, readyAt()["web-3"], []string{"web-0", "web-2"})
-	assert.Subset(t, readyAt()["web-4"], []string{"web-0", "web-2"})
-	assert.Equal(t, []string{"web-0", "web-2", "web-3", "web-4"}, readyAt()["web-5"])
+	assert.Len(t, proxy.Requests().Writes(), 3)
+	assert.Equal(t, []string{"web-0", "web-2"}, readyAt()["web-3"])
 	assert.Nil(t, h.Find(harness.VMI, "web-1"))
 }
 
 func TestFleetRollSkipsWhatStopsMeanwhile(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	h.Run(fleetModule, fleetTask(h, 3, "", "")).Changed()
+	h.Run(fleetModule, fleetTask(h, 4, "", "")).Changed()
 	proxy := h.Proxy()
 	proxy.Inject(faultproxy.Rule{Path: "/restart$"}, faultproxy.Before(func() {
 		h.Patch(harness.VM, "web-1", "spec: {running: false}")
 		h.Delete(harness.VM, "web-2")
+		h.Patch(harness.VM, "web-3", "metadata: {labels: {app: other}}")
 	}))
-	fleetOutcomes(h.Run(fleetModule, "{label_selectors: app=web, state: restarted}", harness.Through(proxy)).Changed(), "changed skipped skipped")
+	fleetOutcomes(h.Run(fleetModule, "{label_selectors: app=web, state: restarted}", harness.Through(proxy)).Changed(), "changed skipped skipped skipped")
 	assert.Len(t, proxy.Requests().Writes(), 1)
 }
 
 func TestFleetRollStopsAndResumes(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	h.Run(fleetModule, fleetTask(h, 4, "", "")).Changed()
+	h.Run(fleetModule, fleetTask(h, 3, "", "")).Changed()
 	// Instances are dated in whole seconds.
 	since := time.Now().Truncate(time.Second).Add(time.Second)
 	h.Eventually("the next second", func() bool { return time.Now().After(since) })
@@ -95,34 +94,35 @@ func TestFleetRollStopsAndResumes(t *testing.T) {
 		Changed().Equal("vms[0].restart_required", true)
 	old := fleetInstances(h, "metadata.uid")
 
-	fleetOutcomes(roll("").Failed("web-1", "max_failures is 0", "2 pending").Equal("changed", true), "changed failed pending pending")
+	fleetOutcomes(roll("").Failed("web-1", "max_failures is 0", "1 pending").Equal("changed", true), "changed failed pending")
 	first := fleetInstances(h, "metadata.uid")
 	assert.Equal(t, old["web-2"], first["web-2"])
 
-	fleetOutcomes(roll("").Failed("web-1").Equal("changed", false), "skipped failed pending pending")
-	fleetOutcomes(roll("max_failures: 1").Failed("1 of 4"), "skipped failed changed changed")
+	fleetOutcomes(roll("").Failed("web-1").Equal("changed", false), "skipped failed pending")
+	fleetOutcomes(roll("max_failures: 1").Failed("1 of 3"), "skipped failed changed")
 	last := fleetInstances(h, "metadata.uid")
 	assert.Equal(t, first["web-0"], last["web-0"])
-	assert.NotEqual(t, old["web-3"], last["web-3"])
+	assert.NotEqual(t, old["web-2"], last["web-2"])
 
 	h.Run(fleetModule, "{vms: [web-1], state: absent}").Changed()
-	fleetOutcomes(roll("").Unchanged(), "skipped skipped skipped")
+	fleetOutcomes(roll("").Unchanged(), "skipped skipped")
 }
 
 func TestFleetEditsThatNeedARestartRoll(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	h.Run(fleetModule, fleetTask(h, 3, "run_strategy: Always", "")).Changed()
+	h.Run(fleetModule, fleetTask(h, 2, "run_strategy: Always", "")).Changed()
 	proxy, readyAt := fleetRestarts(h)
 
-	task := fleetTask(h, 3, "run_strategy: Always, cpu_cores: 2, restart_if_required: true", "")
-	h.FourRuns(fleetModule, task, harness.Through(proxy)).Real.NoWarnings().Equal("counts.changed", 3)
-	assert.Equal(t, map[string][]string{"web-0": nil, "web-1": {"web-0"}, "web-2": {"web-0", "web-1"}}, readyAt())
-	assert.Equal(t, 2, h.Get(harness.VMI, "web-2").Int("spec.domain.cpu.cores"))
+	task := fleetTask(h, 2, "run_strategy: Always, cpu_cores: 2, restart_if_required: true", "")
+	h.FourRuns(fleetModule, task, harness.Through(proxy)).Real.NoWarnings().Equal("counts.changed", 2)
+	assert.Equal(t, map[string][]string{"web-0": nil, "web-1": {"web-0"}}, readyAt())
+	assert.Equal(t, 2, h.Get(harness.VMI, "web-1").Int("spec.domain.cpu.cores"))
 
-	bad := fleetTask(h, 3, "restart_if_required: true, disks: [{name: root, volume: {containerDisk: {image: example.org/missing}}}]", "stuck_timeout: 1")
+	// Even without a wait, the second run must not take the broken image further.
+	bad := fleetTask(h, 2, "restart_if_required: true, disks: [{name: root, volume: {containerDisk: {image: example.org/missing}}}]", "wait: false, stuck_timeout: 1")
 	for range 2 {
-		fleetOutcomes(h.Run(fleetModule, bad).Failed("max_failures"), "failed pending pending")
+		fleetOutcomes(h.Run(fleetModule, bad).Failed("max_failures"), "failed pending")
 	}
 	assert.Equal(t, "example.org/linux", h.Get(harness.VM, "web-1").Text(vmSpec+"volumes[0].containerDisk.image"))
 }

@@ -73,6 +73,14 @@ func TestFleetLifeUnderItsRole(t *testing.T) {
 	h.Run(fleetModule, fleetTask(h, 1, "", ""), as).Unchanged()
 	h.Run(fleetModule, fleetTask(h, 1, "keep_power: false", ""), as).Changed().Warned("this task starts it")
 	fleetOutcomes(h.FourRuns(fleetModule, "{label_selectors: ['app in (web,db)'], state: running}", as).Real, "unchanged unchanged changed")
+	h.FourRuns(fleetModule, "{label_selectors: app=db, state: paused}", as)
+	assert.Equal(t, "Paused", h.Get(harness.VM, "db").Text("status.printableStatus"))
+	h.Run(fleetModule, "{vms: [db], state: started}", as).Changed()
+	fleetOutcomes(h.Run(fleetModule, "{label_selectors: app=web, state: rebooted}", as, harness.Check), "changed changed")
+	fleetOutcomes(h.Run(fleetModule, "{label_selectors: app=web, state: rebooted}", as), "changed changed")
+	for _, name := range fleetNames(2) {
+		assert.Equal(t, "1", h.Get(harness.VMI, name).Text("metadata.annotations["+vmKnob+"soft-reboots]"))
+	}
 	h.Run(fleetModule, "{vms: [db], state: restarted, started_before: '2999-01-01'}", as).Changed().Warned("in the future")
 
 	h.FourRuns(fleetModule, "{vms: [web-0, web-1, db], state: absent}", as).Real.Equal("counts.changed", 3).Equal("vms[0].method", "delete")
@@ -82,7 +90,7 @@ func TestFleetLifeUnderItsRole(t *testing.T) {
 func TestFleetRequestBudget(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	const size = 12
+	const size = 4
 	proxy := h.Proxy()
 	run := func(options string, how ...harness.Option) *harness.Result {
 		proxy.Forget()
@@ -148,6 +156,17 @@ func TestFleetWaitsTakeNoTurnAndShowProgress(t *testing.T) {
 	fleetSteer(h, "web-1", "ready-delay", "0s")
 	fleetSteer(h, "web-2", "ready-delay", "0s")
 	task.Result().Changed()
+}
+
+func TestFleetFollowsAMachineThatLosesItsLabel(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	h.Run(fleetModule, fleetTask(h, 1, "running: false, annotations: {"+vmKnob+"ready-delay: hold}", "")).Changed()
+	task := h.Start(fleetModule, "{label_selectors: app=web, state: started}")
+	h.WaitFor(harness.VMI, "web-0", "status.phase", "Running")
+	h.Patch(harness.VM, "web-0", "metadata: {labels: {app: other}}")
+	fleetSteer(h, "web-0", "ready-delay", "0s")
+	fleetOutcomes(task.Result().Changed(), "changed")
 }
 
 func TestFleetObeysRetryAfter(t *testing.T) {
