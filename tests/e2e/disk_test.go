@@ -23,6 +23,7 @@ func TestDiskIsHotPluggedUnderEitherGate(t *testing.T) {
 			assert.Equal(t, "Ready", status.Text("phase"))
 			runs.Real.Equal("device", status.Text("target"))
 			runs.Again.Equal("device", status.Text("target"))
+			runs.Real.Hides("#cloud-config")
 			assert.Equal(t, runs.Check.Get("diff"), runs.Real.Get("diff"))
 
 			h.Run("kubevirt_vm", serverTask("web", "Always", "")).Unchanged().Equal("kept_volumes", []string{"data"})
