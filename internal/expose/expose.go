@@ -15,6 +15,7 @@ import (
 	"virtgo.kubevirt/internal/daytwo"
 	"virtgo.kubevirt/internal/object"
 	"virtgo.kubevirt/internal/schema"
+	"virtgo.kubevirt/internal/vmstate"
 	"virtgo.kubevirt/internal/wait"
 )
 
@@ -172,7 +173,7 @@ func (j *job) remove(ctx context.Context) (err error) {
 			return err
 		}
 		// A machine that has gone can no longer show what its host name was.
-		if !selects(selector, machine) && (machine != nil || selector[hostLabel] == nil) {
+		if !selects(selector, machine) && (machine != nil || selector[vmstate.HostnameLabel] == nil) {
 			return fmt.Errorf("%s is not for %s; leave vm out to delete it all the same", j.ref(), j.vmRef())
 		}
 	}

@@ -1,56 +1,32 @@
 package expose
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha1"
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/version"
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/vmstate"
 )
 
-// KubeVirt puts these on every pod that a guest runs in, so they outlast restarts and migrations. A label
-// of our own would reach the pod only at the next start, and be copied to clones.
-const (
-	// idLabel is unique, and there from KubeVirt 1.7.
-	idLabel = "vmi.kubevirt.io/id"
-	// hostLabel, despite its name, holds the guest's host name, which machines can share.
-	hostLabel = "vm.kubevirt.io/name"
-)
-
-// instanceID is the value of idLabel (pkg/apimachinery/labels.go in KubeVirt).
-func instanceID(name string) string {
-	if len(name) <= validation.LabelValueMaxLength {
-		return name
-	}
-	const kept = 54
-	sum := sha1.Sum([]byte(name))
-	return fmt.Sprintf("%s-%x", name[:kept], sum[:4])
-}
-
-// hostname is the value of hostLabel.
 func hostname(machine object.Object) string {
-	short, _, _ := strings.Cut(machine.Name(), ".")
-	return cmp.Or(machine.String("spec", "template", "spec", "hostname"), short[:min(len(short), validation.DNS1123LabelMaxLength)])
+	return vmstate.Hostname(machine.Name(), machine.String("spec", "template", "spec", "hostname"))
 }
 
 // isForOneMachine reports whether a selector is of the form that we write.
 func isForOneMachine(selector object.Object) bool {
-	return len(selector) == 1 && (selector[idLabel] != nil || selector[hostLabel] != nil)
+	return len(selector) == 1 && (selector[vmstate.IDLabel] != nil || selector[vmstate.HostnameLabel] != nil)
 }
 
 // selects reports whether a selector takes in a machine's guest.
 func selects(selector, machine object.Object) bool {
 	labels := object.Merge(machine.Map("spec", "template", "metadata", "labels"),
-		object.Object{idLabel: instanceID(machine.Name()), hostLabel: hostname(machine), kubevirtv1.AppLabel: "virt-launcher"})
+		object.Object{vmstate.IDLabel: vmstate.ID(machine.Name()), vmstate.HostnameLabel: hostname(machine), kubevirtv1.AppLabel: "virt-launcher"})
 	for key, value := range selector {
 		if labels[key] != value {
 			return false
@@ -59,9 +35,10 @@ func selects(selector, machine object.Object) bool {
 	return len(selector) > 0
 }
 
-// selector returns one that takes in this machine and no other.
+// selector returns one that takes in this machine and no other. KubeVirt's own labels are on every pod of the guest,
+// also after a restart or migration; one of ours would get there only at the next start, and be copied to clones.
 func (j *job) selector(ctx context.Context, machine, stored object.Object) (object.Object, error) {
-	byID := object.Object{idLabel: instanceID(j.VM)}
+	byID := object.Object{vmstate.IDLabel: vmstate.ID(j.VM)}
 	if object.Equal(map[string]any(byID), stored.Get("spec", "selector")) {
 		return byID, nil
 	}
@@ -75,19 +52,19 @@ func (j *job) selector(ctx context.Context, machine, stored object.Object) (obje
 				"also called %s; give one of them another spec.hostname, and restart it", machine.Title(), other.Name(), hostname(machine))
 		}
 	}
-	return object.Object{hostLabel: hostname(machine)}, err
+	return object.Object{vmstate.HostnameLabel: hostname(machine)}, err
 }
 
 // podsHaveID asks the guest's pod, which may be older than the cluster's KubeVirt, and else goes by the version.
 func (j *job) podsHaveID(ctx context.Context, machine object.Object) (bool, error) {
 	query := cluster.Pods.In(j.Namespace)
-	query.LabelSelector, query.FieldSelector = hostLabel+"="+hostname(machine), "status.phase=Running"
+	query.LabelSelector, query.FieldSelector = vmstate.HostnameLabel+"="+hostname(machine), "status.phase=Running"
 	pods, err := j.Client.List(ctx, query)
 	if err != nil && !cluster.IsForbidden(err) {
 		return false, err
 	}
 	if i := slices.IndexFunc(pods.Items, func(pod object.Object) bool { return pod.Annotation(kubevirtv1.DomainAnnotation) == j.VM }); i >= 0 {
-		return pods.Items[i].Label(idLabel) != "", nil
+		return pods.Items[i].Label(vmstate.IDLabel) != "", nil
 	}
 
 	client, err := j.Client.KubeVirt()

@@ -31,6 +31,8 @@ func TestServiceFollowsExactlyItsMachine(t *testing.T) {
 	created.Equal("address", service.Text("spec.clusterIP")).Equal("result.metadata.labels.tier", "1").
 		Equal("ports", []harness.Args{{"name": "tcp-22", "port": 22, "target_port": 22, "protocol": "TCP", "node_port": nodePort}})
 
+	askInventory(h, `namespaces: [$NS]`).OK().Output.Shows(fmt.Sprintf(`"ansible_port":%d`, nodePort))
+
 	h.Run(cloneModule, `{vm: web, name: copy}`).Changed()
 	h.Run("kubevirt_vm", `{name: copy, spec: {hostname: web}, state: started, wait: true}`).Changed()
 	awaitOnlyEndpoint(h, "ssh")
