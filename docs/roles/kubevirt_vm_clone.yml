@@ -12,6 +12,10 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines]
     verbs: [get]
+  # To see whether the new disks still need the temporary snapshot.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get]
   # Only for a snapshot as the source.
   - apiGroups: [snapshot.kubevirt.io]
     resources: [virtualmachinesnapshots, virtualmachinesnapshotcontents]

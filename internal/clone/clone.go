@@ -11,14 +11,13 @@ import (
 	"virtgo.kubevirt/internal/object"
 	"virtgo.kubevirt/internal/operation"
 	"virtgo.kubevirt/internal/snapshot"
+	"virtgo.kubevirt/internal/storage"
+	"virtgo.kubevirt/internal/vm"
 	"virtgo.kubevirt/internal/wait"
 )
 
 // clonedFrom is the annotation that names a clone's source, as in VirtualMachine/web.
 const clonedFrom = "virtgo.kubevirt/cloned-from"
-
-// tidySeconds is how long KubeVirt gets to remove its temporary objects, which it does at once or on the clone's first start.
-const tidySeconds = 3
 
 // job is the state of one Ensure.
 type job struct {
@@ -165,22 +164,34 @@ func (j *job) finish(ctx context.Context) (err error) {
 	if j.machine, err = j.Require(ctx, j.target); err != nil {
 		return err
 	}
-	brief := daytwo.New(j.Writer, wait.Options{WaitTimeout: tidySeconds}, nil)
-	j.order, err = brief.Until(ctx, j.orderRef(), j.order, "tidy up", func(order object.Object) wait.Verdict {
-		if holdsData(order) {
-			return wait.Verdictf(wait.Pending, "it has temporary objects")
-		}
-		return wait.Verdictf(wait.Done, "it has no temporary objects")
-	})
-	if holdsData(j.order) {
+	if holdsData(j.order) && !j.disksBound(ctx) {
 		j.Warnf("%s stays for now, because the disks of %s are not bound yet; KubeVirt removes its temporary objects once they are, "+
 			"which on storage that binds on first use is at the first start", j.orderRef(), j.target)
-		return nil //nolint:nilerr // the wait has only run out
+		return nil
 	}
+	j.order, err = j.Until(ctx, j.orderRef(), j.order, "remove its temporary objects", func(order object.Object) wait.Verdict {
+		if holdsData(order) {
+			return wait.Verdictf(wait.Pending, "the machine is made, but they are still there")
+		}
+		return wait.Verdictf(wait.Done, "they are gone")
+	})
 	if err != nil {
 		return err
 	}
 	return j.tidy(ctx)
+}
+
+// disksBound takes a claim that cannot be read for unbound, which only leaves the tidying to KubeVirt.
+func (j *job) disksBound(ctx context.Context) bool {
+	for _, volume := range vm.Volumes(j.machine) {
+		if name := vm.ClaimOf(volume); name != "" {
+			claim, _ := j.Client.Get(ctx, cluster.Claims.Named(j.target.Namespace, name))
+			if !(storage.Volume{Claim: claim}).Bound() {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // holdsData reports whether the clone's disks have yet to be filled from a snapshot, which may go with the order.

@@ -184,8 +184,8 @@ func LeftRunning(err error) bool {
 
 // ExplainGate adds to a refusal for want of a feature gate which gate it is, and where it is set.
 func ExplainGate(err error) error {
-	message, gate := strings.ToLower(cluster.AsError(err).Status.Message), ""
-	switch {
+	var gate string
+	switch message := strings.ToLower(cluster.AsError(err).Status.Message); {
 	case !strings.Contains(message, "feature gate"):
 		return err
 	case strings.Contains(message, "hotplugvolumes"):

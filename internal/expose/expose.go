@@ -78,7 +78,7 @@ func (j *job) vmRef() cluster.Ref { return cluster.VirtualMachines.Named(j.Names
 
 func (j *job) ensure(ctx context.Context) error {
 	metadata, err := j.metadata()
-	if err != nil {
+	if err := cmp.Or(j.ref().Validate(), err); err != nil {
 		return err
 	}
 	machine, err := j.Require(ctx, j.vmRef())

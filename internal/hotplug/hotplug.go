@@ -240,7 +240,7 @@ func (j *job) await(ctx context.Context) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	mirrors, err := wait.Follow(ctx, j.Client, j.Waiting.PollInterval(), wait.Source{Query: j.ref().Query()}, wait.Source{Query: j.instanceRef().Query()},
+	mirrors, err := j.Waiter.Follow(ctx, j.Client, wait.Source{Query: j.ref().Query()}, wait.Source{Query: j.instanceRef().Query()},
 		wait.Source{Query: cluster.DataVolumes.Named(j.Namespace, j.Name).Query(), Optional: true})
 	if err != nil {
 		return err

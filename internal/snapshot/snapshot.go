@@ -67,7 +67,10 @@ type job struct {
 
 func run(ctx context.Context, task *daytwo.Task, request Request, do func(*job, context.Context) error) (Result, error) {
 	j := &job{Task: task, Request: request}
-	err := do(j, ctx)
+	err := cmp.Or(j.ref().Query().Validate(), j.vmRef().Query().Validate(), cluster.Snapshots.Named("", j.GenerateName+"x").Query().Validate())
+	if err == nil {
+		err = do(j, ctx)
+	}
 	j.result.Name, j.result.Snapshot = j.Name, task.View.Object(j.snapshot)
 	return j.result, err
 }

@@ -62,7 +62,7 @@ func killAfterWrite(h *harness.Harness, nth int, module, args string) bool {
 	injection := proxy.Inject(faultproxy.Rule{Method: faultproxy.Write, Nth: nth, Optional: true}, faultproxy.After(func() { (<-started).Kill() }))
 	task := h.Start(module, args, harness.Through(proxy))
 	started <- task
-	h.Eventually("the module to end", func() bool { return !task.Running() })
+	task.Wait()
 	return injection.Hits() > 0
 }
 

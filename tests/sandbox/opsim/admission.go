@@ -73,7 +73,7 @@ func (s *simulator) validateMigration(ctx context.Context, request admission.Req
 }
 
 func (s *simulator) mayMigrate(ctx context.Context, key client.ObjectKey) error {
-	vmi, err := s.store.VMI(ctx, key)
+	vmi, err := s.api.Store.VMI(ctx, key)
 	switch migratable := vmi.Condition(v1.VirtualMachineInstanceIsMigratable); {
 	case err != nil:
 		return err

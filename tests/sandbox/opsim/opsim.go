@@ -55,7 +55,7 @@ type simulator struct {
 
 // Install adds the controllers, their webhooks, the migrate action and KubeVirt's version.
 func Install(_ context.Context, h *host.Host) error {
-	s := &simulator{Host: h, store: virt.NewStore(h, h.Live, "virt-controller"), api: actions.NewServer(h)}
+	s := &simulator{Host: h, store: virt.NewStore(h, h.Client, "virt-controller"), api: actions.NewServer(h)}
 	scheme := h.Manager.GetScheme()
 	scheme.AddKnownTypes(v1.GroupVersion, &v1.VirtualMachineInstanceMigration{}, &v1.VirtualMachineInstanceMigrationList{})
 	metav1.AddToGroupVersion(scheme, v1.GroupVersion)
