@@ -45,6 +45,8 @@ type builder struct {
 	domain   string
 	route    tunnel.Route
 	services map[selection][]*service
+	// namesakes counts the instances of each host name.
+	namesakes map[selection]int
 	// connections holds the ansible_connection of each host that has one.
 	connections map[string]string
 	// networks are the names of the interfaces that were looked at.
@@ -56,7 +58,7 @@ type builder struct {
 // build needs no cluster. connections are those that earlier inventory sources gave their hosts.
 func build(s *snapshot, c *config, connections map[string]string, warn func(string)) Inventory {
 	b := &builder{
-		config: c, domain: s.BaseDomain, services: map[selection][]*service{},
+		config: c, domain: s.BaseDomain, services: map[selection][]*service{}, namesakes: map[selection]int{},
 		connections: map[string]string{}, networks: map[string]bool{}, variables: map[[2]string]string{},
 	}
 	maps.Copy(b.connections, connections)
@@ -66,6 +68,9 @@ func build(s *snapshot, c *config, connections map[string]string, warn func(stri
 	for i := range s.Services {
 		selects := s.Services[i].selects()
 		b.services[selects] = append(b.services[selects], &s.Services[i])
+	}
+	for i := range s.Instances {
+		b.namesakes[s.Instances[i].byHostname()]++
 	}
 	if c.SSHTunnel {
 		handover := connection.HandOverOptions(c.Connection)

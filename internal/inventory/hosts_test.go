@@ -77,6 +77,22 @@ func TestServicesThatSelectByThePodsLabels(t *testing.T) {
 	}
 }
 
+func TestAServiceThatSelectsNamesakesIsPassedOver(t *testing.T) {
+	c, _ := configOf(t, `{}`)
+	for namespace, want := range map[string]string{"shop": "10.0.0.1", "elsewhere": "node01"} {
+		s := oneGuest(t, `nodeName: node01, interfaces: [{ipAddress: 10.0.0.1}]`)
+		s.Services[1].Spec.Selector = map[string]string{"vm.kubevirt.io/name": "www"}
+		clone := s.Instances[0]
+		clone.Metadata.Namespace, clone.Metadata.Name = namespace, "clone"
+		s.Instances = append(s.Instances, clone)
+		addresses := map[string]any{}
+		for _, host := range build(s, c, nil, func(warning string) { t.Error(warning) }).Hosts {
+			addresses[host.Name] = host.Vars["ansible_host"]
+		}
+		assert.Equal(t, map[string]any{"shop-web": want, namespace + "-clone": "10.0.0.1"}, addresses)
+	}
+}
+
 func TestANetworkNameThatMatchesNothingWarns(t *testing.T) {
 	c, _ := configOf(t, `network_name: lna`)
 	var warnings []string

@@ -42,6 +42,10 @@ type servicePort struct {
 // selection is the label by which a Service picks a guest.
 type selection struct{ namespace, label, value string }
 
+func (m *machine) byHostname() selection {
+	return selection{m.Metadata.Namespace, vmstate.HostnameLabel, vmstate.Hostname(m.Metadata.Name, m.Spec.Hostname)}
+}
+
 // selects is zero for a Service that picks no guest.
 func (s *service) selects() selection {
 	for _, label := range []string{domainLabel, vmstate.IDLabel, vmstate.HostnameLabel} {
@@ -71,11 +75,15 @@ func (s *service) portTo(target int) *servicePort {
 // serviceAddress is empty if there is no Service for the ports, or the first one has no address yet.
 func (b *builder) serviceAddress(vmi *machine, targets []int) (string, int) {
 	meta := &vmi.Metadata
-	for _, picked := range []selection{
+	selections := []selection{
 		{meta.Namespace, domainLabel, meta.Labels[domainLabel]},
 		{meta.Namespace, vmstate.IDLabel, vmstate.ID(meta.Name)},
-		{meta.Namespace, vmstate.HostnameLabel, vmstate.Hostname(meta.Name, vmi.Spec.Hostname)},
-	} {
+	}
+	// A Service that selects namesakes, such as a machine and its clone, leads to any of them.
+	if byHostname := vmi.byHostname(); b.namesakes[byHostname] == 1 {
+		selections = append(selections, byHostname)
+	}
+	for _, picked := range selections {
 		for _, target := range targets {
 			for _, candidate := range b.services[picked] {
 				if port := candidate.portTo(target); port != nil {

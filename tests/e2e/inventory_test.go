@@ -203,3 +203,19 @@ func TestInventoryHonoursEarlierSources(t *testing.T) {
 	assert.Equal(t, "ssh", host.Text("ansible_connection"))
 	assert.Equal(t, 1022, host.Int("ansible_port"))
 }
+
+func TestInventoryFindsTheServiceModulesService(t *testing.T) {
+	t.Parallel()
+	h := harness.NewInert(t)
+	for i, name := range []string{"web", "other"} {
+		plantGuest(h, name, "", fmt.Sprintf(`interfaces: [{name: default, ipAddress: 10.0.0.%d}]`, i+1), false)
+	}
+	exposed := h.Run(serviceModule, `{vm: web, name: web, type: NodePort, ports: [{port: 80}, {port: 22}]}`).Changed()
+
+	hosts := listInventory(h, `{plugin: virtgo.kubevirt.kubevirt, namespaces: [$NS], host_format: "{name}"}`,
+		harness.On(harness.Oldest)).OK().JSON().Map("_meta.hostvars")
+	assert.Equal(t, "node01", hosts.Text("web.ansible_host.__ansible_unsafe"))
+	require.NotZero(t, hosts.Int("web.ansible_port"))
+	exposed.Equal("ports[1].node_port", hosts.Int("web.ansible_port"))
+	assert.Equal(t, "10.0.0.2", hosts.Text("other.ansible_host.__ansible_unsafe"))
+}
