@@ -38,6 +38,8 @@
       ansible.builtin.add_host:
         name: web
         groups: provisioned
+        # Ansible reuses an open connection to a host of the same name, even one from the run before.
+        ansible_host: "{{ machine.result.metadata.uid }}"
         ansible_user: "{{ guest_user }}"
         ansible_ssh_private_key_file: "{{ private_key_file }}"
         # A new guest has a new host key. From the first connection on, it is checked.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import os
 from typing import Any
@@ -15,6 +16,19 @@ def encode(args: dict[str, Any]) -> bytes:
         encoder = ansible_json.get_module_encoder("legacy", ansible_json.Direction.CONTROLLER_TO_MODULE)
         return json.dumps(args, cls=encoder).encode()
     return json.dumps(args, cls=ansible_json.AnsibleJSONEncoder, vault_to_text=True).encode()
+
+
+def inventory_hosts(variables: Any) -> Any:
+    """The inventory's Host objects by name. There are none while a value of hostvars is templated."""
+    inventory = getattr(variables.get("hostvars"), "_inventory", None)
+    return {} if inventory is None else inventory.hosts
+
+
+def hidden_variable(variables: Any, host: Any, name: str) -> Any:
+    """What one of inventory_hosts would have for a variable if no inventory source had set it on that host."""
+    bare = copy.copy(host)
+    bare.vars = {key: value for key, value in host.vars.items() if key != name}
+    return variables["hostvars"]._variable_manager.get_vars(host=bare, include_hostvars=False).get(name)
 
 
 class Task:
@@ -66,10 +80,10 @@ class Task:
         """Copies a file into the task's temporary folder on the host, readable by the `become` user."""
         shell = self._action._connection._shell
         folder = shell.tmpdir or self._action._make_tmp_path()
-        copy: str = shell.join_path(folder, os.path.basename(path))
-        self._action._transfer_file(path, copy)
-        self._action._fixup_perms2([folder, copy])
-        return copy
+        uploaded: str = shell.join_path(folder, os.path.basename(path))
+        self._action._transfer_file(path, uploaded)
+        self._action._fixup_perms2([folder, uploaded])
+        return uploaded
 
     def discard_uploads(self) -> None:
         """Removes the temporary folder, which an unprivileged `become` user may own by now."""

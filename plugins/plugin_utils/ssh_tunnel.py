@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import copy
 import shlex
 from typing import Any
 
 from ansible import constants
 from ansible.plugins.loader import connection_loader
 
-from . import trust
+from . import internals, trust
 
 _ARGS = "ansible_ssh_args"
 _OWN_ARGS = "virtgo_own_ssh_args"
+_TUNNEL = "virtgo_ssh_tunnel"
 _TEMPLATE = "{{ lookup('virtgo.kubevirt.ssh_tunnel', virtgo_ssh_tunnel) }}"
 _COMMAND = "ProxyCommand=virtgo_kubevirt "
 
@@ -25,7 +25,7 @@ def attach(host: Any, alias: str, ssh_args: str) -> None:
         host.vars[_OWN_ARGS] = host.vars[_ARGS]
     # Ansible shares one SSH connection among hosts of one address, and guests can report the same.
     host.vars["ansible_ssh_host"] = trust.as_data(alias)
-    host.vars["virtgo_ssh_tunnel"] = trust.as_data(ssh_args)
+    host.vars[_TUNNEL] = trust.as_data(ssh_args)
     host.vars[_ARGS] = trust.as_template(_TEMPLATE)
 
 
@@ -40,24 +40,19 @@ def own_args(variables: Any) -> Any:
     """The ssh_args that the host would have without the tunnel. They may be a template."""
     if _OWN_ARGS in variables:
         return variables[_OWN_ARGS]
-    hidden = _hidden_variable(variables)
-    if hidden is not None:
+    host = _host_of(variables)
+    hidden = None if host is None else internals.hidden_variable(variables, host, _ARGS)
+    # A variable that calls the lookup itself has taken the place of ours, and holds the user's arguments already.
+    if hidden is not None and "virtgo.kubevirt.ssh_tunnel" not in str(hidden):
         return hidden
     connection_loader.get("ssh", class_only=True)  # Loading it declares its settings.
     return constants.config.get_config_value("ssh_args", plugin_type="connection", plugin_name="ssh") or ""
 
 
-def _hidden_variable(variables: Any) -> Any:
-    """A group's ansible_ssh_args, which ours hides. Ansible has no public way to ask for it."""
-    hostvars = variables.get("hostvars")
-    manager, inventory = getattr(hostvars, "_variable_manager", None), getattr(hostvars, "_inventory", None)
-    if manager is None or inventory is None:
-        return None
-    host = inventory.hosts.get(variables.get("inventory_hostname"))
-    if host is None:
-        return None
-    bare = copy.copy(host)
-    bare.vars = {name: value for name, value in host.vars.items() if name != _ARGS}
-    value = manager.get_vars(host=bare, include_hostvars=False).get(_ARGS)
-    # A variable that calls the lookup itself has taken the place of ours, and holds the user's arguments already.
-    return None if "virtgo.kubevirt.ssh_tunnel" in str(value) else value
+def _host_of(variables: Any) -> Any:
+    """The host that ssh connects to. Under delegate_to, inventory_hostname still names the play's."""
+    hosts, tunnel = internals.inventory_hosts(variables), variables.get(_TUNNEL)
+    named = hosts.get(variables.get("inventory_hostname"))
+    if named is not None and named.vars.get(_TUNNEL) == tunnel:
+        return named
+    return next((host for host in hosts.values() if host.vars.get(_TUNNEL) == tunnel), named)

@@ -60,7 +60,10 @@ func TestProvisionAndConfigureThroughTheTunnel(t *testing.T) {
 		- hosts: provisioned
 		  gather_facts: false
 		  tasks:
-		    - copy: {src: %s, dest: ~/large}`, harness.Repository(t, "examples/provision-and-configure.yml"), large), options...).OK()
+		    - copy: {src: %s, dest: ~/large}`, harness.Repository(t, "examples/provision-and-configure.yml"), large),
+		append(options, harness.Flags("-vvv"))...).OK()
+	// Ansible picks the connection to reuse by this name, so a namesake in another namespace must not have it.
+	second.Shows("<" + h.Get(harness.VM, "web").Text("metadata.uid") + "> ESTABLISH SSH CONNECTION")
 	assert.Equal(t, 1, second.Recap("changed"), "only the large file is new")
 	assert.Equal(t, sha256.Sum256(content), sha256.Sum256([]byte(read(t, guest.home(login), "large"))))
 }
@@ -72,10 +75,12 @@ func TestAnExportedInventoryTunnelsFromAnotherInstallation(t *testing.T) {
 		guests := map[string]*bastion{"one": newBastion(t, h), "two": newBastion(t, h)}
 		knownHosts := filepath.Join(h.Dir, "known_hosts")
 		for name, guest := range guests {
-			plantGuest(h, name, guest.asGuest())
+			annotations := guest.asGuest()
+			annotations["sum"] = "{{ 7*7 }}"
+			plantGuest(h, name, annotations)
 			h.WriteFile("host_vars/"+name+".yml", "ansible_ssh_common_args: -o IdentityFile="+filepath.Join(guest.dir, "key"))
 		}
-		plantGuest(h, "deaf", nil)
+		plantGuest(h, "deaf", harness.Args{"sum": ""})
 		h.WriteFile("group_vars/all.yml", h.Text(`
 			ansible_user: `+login.name+`
 			ansible_ssh_args: >-
@@ -96,16 +101,20 @@ func TestAnExportedInventoryTunnelsFromAnotherInstallation(t *testing.T) {
 		script := h.WriteFile("hosts.sh", "#!/bin/sh\ncat "+h.WriteFile("exported.json", exported.Stdout)+"\n")
 
 		job := h.Playbook(`
+			- hosts: localhost
+			  gather_facts: false
+			  tasks:
+			    - {name: The first connection needs the group's arguments, raw: "true", delegate_to: one}
 			- hosts: all
 			  gather_facts: false
 			  tasks:
-			    - raw: echo {{ inventory_hostname }} {{ ansible_host }} >~/visited
+			    - raw: echo {{ inventory_hostname }} {{ ansible_host }} {{ vmi_annotations.sum | quote }} >~/visited
 		`, append(container("the job's 100%"), harness.Flags("--inventory", script))...)
 
 		job.Failed("port 22 of "+h.Namespace+"/deaf", "the guest refused the connection")
 		assert.Equal(t, 1, job.Recap("unreachable"), job.String())
 		for name, guest := range guests {
-			assert.Equal(t, name+" 10.0.2.2\n", read(t, guest.home(login), "visited"))
+			assert.Equal(t, name+" 10.0.2.2 {{ 7*7 }}\n", read(t, guest.home(login), "visited"))
 			key := strings.Fields(read(t, guest.dir, "key.pub"))[1]
 			assert.Regexp(t, name+`\.`+h.Namespace+`\.\w{8} ssh-ed25519 `+regexp.QuoteMeta(key), read(t, knownHosts))
 		}
