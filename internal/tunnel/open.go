@@ -68,7 +68,7 @@ func (r *request) dial(used *connection.Connection) (kubevirtclient.StreamInterf
 			return err
 		})()
 	}()
-	limit := patience()
+	limit := r.patience()
 	select {
 	case err := <-dialed:
 		if err != nil {
@@ -82,8 +82,8 @@ func (r *request) dial(used *connection.Connection) (kubevirtclient.StreamInterf
 }
 
 // patience ends before Ansible's connection timeout, at which ssh gives up without a cause.
-func patience() time.Duration {
-	seconds, err := strconv.ParseUint(cmp.Or(os.Getenv("ANSIBLE_SSH_TIMEOUT"), os.Getenv("ANSIBLE_TIMEOUT")), 10, 16)
+func (r *request) patience() time.Duration {
+	seconds, err := strconv.ParseUint(cmp.Or(r.sshTimeout, os.Getenv("ANSIBLE_SSH_TIMEOUT"), os.Getenv("ANSIBLE_TIMEOUT")), 10, 16)
 	if err != nil || seconds == 0 {
 		seconds = 10
 	}

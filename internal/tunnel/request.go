@@ -19,6 +19,7 @@ const (
 	flagNeeds      = "needs"
 	flagListedAt   = "listed-at"
 	flagUID        = "uid"
+	flagSSHTimeout = "ssh-timeout"
 )
 
 type optionFlag[T any] struct {
@@ -47,6 +48,8 @@ type request struct {
 	needs []string
 	// listedAt is the URL of the API server that knew the guest.
 	listedAt string
+	// sshTimeout is Ansible's connection timeout in seconds, if the ssh_tunnel lookup gave it.
+	sshTimeout string
 }
 
 func (r *request) instance() cluster.Ref {
@@ -75,6 +78,7 @@ func parseRequest(args []string) (*request, error) {
 	flags.Func(flagNeeds, "", collect(&r.needs))
 	flags.StringVar(&r.listedAt, flagListedAt, "", "")
 	flags.StringVar(&r.guest.UID, flagUID, "", "")
+	flags.StringVar(&r.sshTimeout, flagSSHTimeout, "", "")
 	if err := flags.Parse(args); err != nil {
 		return nil, fmt.Errorf("%w; if a newer virtgo.kubevirt wrote this command, update this one", err)
 	}

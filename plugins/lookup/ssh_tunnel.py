@@ -44,6 +44,9 @@ class LookupModule(LookupBase):
             path = executable.find()
         except executable.UnavailableError as error:
             raise AnsibleLookupError(str(error)) from None
-        own = self._templar.template(ssh_tunnel.own_args(variables or {})) or ""
+        variables, template = variables or {}, self._templar.template
+        own = template(ssh_tunnel.own_args(variables)) or ""
+        limits = {name: template(variables[name]) for name in ("ansible_ssh_timeout",) if name in variables}
+        timeout = ssh_tunnel.setting("timeout", limits) or 0
         # Of two values for one option, ssh takes the first.
-        return [f"{ssh_tunnel.with_executable(str(term), path)} {own}".rstrip() for term in terms]
+        return [f"{ssh_tunnel.complete(str(term), path, timeout)} {own}".rstrip() for term in terms]

@@ -14,7 +14,7 @@ _ARGS = "ansible_ssh_args"
 _OWN_ARGS = "virtgo_own_ssh_args"
 _TUNNEL = "virtgo_ssh_tunnel"
 _TEMPLATE = "{{ lookup('virtgo.kubevirt.ssh_tunnel', virtgo_ssh_tunnel) }}"
-_COMMAND = "ProxyCommand=virtgo_kubevirt "
+_COMMAND = "ProxyCommand=virtgo_kubevirt tunnel "
 
 
 def attach(host: Any, alias: str, ssh_args: str) -> None:
@@ -29,9 +29,9 @@ def attach(host: Any, alias: str, ssh_args: str) -> None:
     host.vars[_ARGS] = trust.as_template(_TEMPLATE)
 
 
-def with_executable(ssh_args: str, path: str) -> str:
-    """Puts the path in the ProxyCommand, in which ssh expands % before a shell reads it."""
-    command = f"ProxyCommand={shlex.quote(path).replace('%', '%%')} "
+def complete(ssh_args: str, path: str, timeout: int) -> str:
+    """Puts the executable's path and ssh's time limit in the ProxyCommand, in which ssh expands % first."""
+    command = f"ProxyCommand={shlex.quote(path).replace('%', '%%')} tunnel --ssh-timeout={timeout} "
     words = shlex.split(ssh_args)
     return shlex.join(command + word[len(_COMMAND) :] if word.startswith(_COMMAND) else word for word in words)
 
@@ -45,8 +45,13 @@ def own_args(variables: Any) -> Any:
     # A variable that calls the lookup itself has taken the place of ours, and holds the user's arguments already.
     if hidden is not None and "virtgo.kubevirt.ssh_tunnel" not in str(hidden):
         return hidden
+    return setting("ssh_args") or ""
+
+
+def setting(name: str, variables: Any = None) -> Any:
+    """A setting of Ansible's ssh connection."""
     connection_loader.get("ssh", class_only=True)  # Loading it declares its settings.
-    return constants.config.get_config_value("ssh_args", plugin_type="connection", plugin_name="ssh") or ""
+    return constants.config.get_config_value(name, plugin_type="connection", plugin_name="ssh", variables=variables)
 
 
 def _host_of(variables: Any) -> Any:

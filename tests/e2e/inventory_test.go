@@ -122,7 +122,7 @@ func TestInventoryTextIsNeverTemplatedAndTheCacheHoldsNoSecret(t *testing.T) {
 		plantGuest(h, "web", `annotations: {sum: "{{ 7*7 }}"}`, `interfaces: [{ipAddress: 10.0.0.1}], guestOSInfo: {name: "{{ 6*6 }}"}`, false)
 		h.Patch(harness.VM, "web", `metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"userData":"password: swordfish"}'}}`)
 		plantGuest(h, "own", `annotations: {sum: ""}`, `guestOSInfo: {name: other}`, true)
-		earlier := harness.Inventory("hosts.ini", `$NS-own ansible_ssh_args="-o Mine={{ 1+1 }}"`)
+		earlier := harness.Inventory("hosts.ini", `$NS-own ansible_ssh_args="-o Mine={{ 1+1 }}" ansible_ssh_timeout="{{ 5*5 }}"`)
 		account := h.LeastPrivileged("inventory")
 		inventory := harness.Inventory("kubevirt.yml", fmt.Sprintf(`
 			plugin: virtgo.kubevirt.kubevirt
@@ -142,9 +142,9 @@ func TestInventoryTextIsNeverTemplatedAndTheCacheHoldsNoSecret(t *testing.T) {
 				  gather_facts: false
 				  tasks:
 				    - debug: {msg: "<{{ vmi_annotations.sum }}|{{ vmi_guest_os_info.name }}|{{ composed }}> {{ ansible_ssh_args }}"}`,
-				earlier, inventory, version, harness.NoCredentials).
+				earlier, inventory, version, harness.NoCredentials, harness.Flags("--timeout", "40")).
 				OK().Shows("<{{ 7*7 }}|{{ 6*6 }}|{{ 7*7 }}!>", "--needs=K8S_AUTH_API_KEY", "ssh_tunnel cannot use").
-				Shows("/web %p' -C -o ControlMaster=auto", "/own %p' -o Mine=2").Hides(account.Token)
+				Shows("/web %p' -C -o ControlMaster=auto", "/own %p' -o Mine=2", "--ssh-timeout=40 ", "--ssh-timeout=25 ").Hides(account.Token)
 		}
 		show()
 		h.Patch(harness.VMI, "web", `metadata: {annotations: {sum: changed}}`)
