@@ -98,7 +98,9 @@ func loadKubeconfig(s *settings) (*clientcmdapi.Config, string, error) {
 // isContent tells a kubeconfig's text, as a file lookup or a CI secret gives it, from a path.
 func isContent(value string) bool {
 	value = strings.TrimSpace(value)
-	return strings.Contains(value, "\n") || strings.HasPrefix(value, "{") || strings.Contains(value, "clusters:")
+	// A fragment taken for a list of paths would be quoted, secrets and all, as files that do not exist.
+	signs := []string{"\n", "clusters:", "users:", "token: ", "password: ", "-data: "}
+	return strings.HasPrefix(value, "{") || slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(value, sign) })
 }
 
 func loadContent(content []byte, label string) (*clientcmdapi.Config, string, error) {
