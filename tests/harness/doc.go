@@ -22,6 +22,7 @@
 //	VIRTGO_ANSIBLE_NEWEST   .tools/ansible-newest/bin
 //	VIRTGO_ANSIBLE_OLDEST   .tools/ansible-oldest/bin
 //	VIRTGO_ANSIBLE_PEER     .tools/ansible-peer/bin
+//	VIRTGO_SANDBOX          build/bin/sandbox
 //	SANDBOX_KUBECONFIG      .sandbox/kubeconfig
 //
 // TOOLS moves .tools, as it does for make. With VIRTGO_KEEP=1, a failed test keeps its namespace.

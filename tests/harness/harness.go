@@ -37,7 +37,8 @@ type Harness struct {
 	Config *rest.Config
 	Client dynamic.Interface
 
-	t testing.TB
+	t       testing.TB
+	sandbox *sandbox
 }
 
 type sandbox struct {
@@ -52,6 +53,10 @@ var connect = sync.OnceValues(func() (*sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
+	return connectTo(path)
+})
+
+func connectTo(path string) (*sandbox, error) {
 	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: path}).Load()
 	if err != nil {
 		return nil, err
@@ -71,7 +76,7 @@ var connect = sync.OnceValues(func() (*sandbox, error) {
 		return nil, fmt.Errorf("the sandbox of %s does not answer: run `make sandbox-up`: %w", path, err)
 	}
 	return s, nil
-})
+}
 
 // Ready says what to do if the executable is not built or the sandbox is not running.
 func Ready() error {
@@ -98,10 +103,15 @@ func inNewNamespace(t testing.TB, labels Args) *Harness {
 	t.Helper()
 	s, err := connect()
 	require.NoError(t, err)
+	return s.newHarness(t, labels)
+}
+
+func (s *sandbox) newHarness(t testing.TB, labels Args) *Harness {
+	t.Helper()
 	// Messages quote the namespace, so the test's name in it could satisfy an assertion on their text.
 	h := &Harness{
 		Namespace: uniqueName("test"), Dir: t.TempDir(),
-		Kubeconfig: s.kubeconfig, Config: s.config, Client: s.client, t: t,
+		Kubeconfig: s.kubeconfig, Config: s.config, Client: s.client, t: t, sandbox: s,
 	}
 	h.Create(Args{"apiVersion": "v1", "kind": "Namespace", "metadata": Args{"name": h.Namespace, "labels": labels}})
 	h.deleteAtEnd(Namespace, h.Namespace)

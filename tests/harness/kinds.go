@@ -64,8 +64,7 @@ func (h *Harness) describe(kind Kind) metav1.APIResource {
 	version := schema.FromAPIVersionAndKind(apiVersion, name)
 	var found metav1.APIResource
 	h.Eventually("the server to serve "+string(kind), func() bool {
-		s, _ := connect()
-		resources, _ := s.resources(apiVersion)
+		resources, _ := h.sandbox.resources(apiVersion)
 		for _, found = range resources {
 			if found.Kind == name && !strings.Contains(found.Name, "/") {
 				return true

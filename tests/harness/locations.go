@@ -17,6 +17,7 @@ type location struct{ variable, fallback, target string }
 var (
 	executable        = location{"VIRTGO_EXECUTABLE", "build/bin/virtgo_kubevirt", "build"}
 	collections       = location{"VIRTGO_COLLECTIONS", "build/collections", "install"}
+	sandboxCommand    = location{"VIRTGO_SANDBOX", "build/bin/sandbox", "sandbox-build"}
 	sandboxKubeconfig = location{"SANDBOX_KUBECONFIG", ".sandbox/kubeconfig", "sandbox-up"}
 )
 
