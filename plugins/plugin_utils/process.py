@@ -16,6 +16,8 @@ from .executable import UnavailableError
 
 _PROGRESS = b"virtgo-progress: "
 _SECONDS_TO_STOP = 3
+# Ansible acts on these keys of a result. No module of ours returns them, and a remote host must not steer the play.
+_ORDERS_TO_ANSIBLE = ("_ansible_", "add_group", "add_host", "ansible_facts", "ansible_stats")
 
 
 def run(
@@ -50,7 +52,8 @@ def parse_result(status: int, stdout: str, stderr: str) -> dict[str, Any]:
     for line in reversed(stdout.split("\n")):
         if line.startswith("{"):
             with contextlib.suppress(ValueError):
-                return dict(json.loads(line))
+                result = json.loads(line)
+                return {key: value for key, value in result.items() if not key.startswith(_ORDERS_TO_ANSIBLE)}
     ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
     return {
         "failed": True,

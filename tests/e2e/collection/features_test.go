@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"virtgo.kubevirt/tests/harness"
 )
@@ -148,15 +149,37 @@ func TestAnExecutableThatLostItsModeStillRuns(t *testing.T) {
 	assert.Len(t, glob(t, h.Dir, ".cache/virtgo.kubevirt/*"), 1)
 }
 
+// standIn selects a copy of the collection whose executable is this shell script.
+func standIn(t *testing.T, h *harness.Harness, script string) harness.Option {
+	t.Helper()
+	collections := filepath.Join(h.Dir, "stand-in")
+	selected := copyCollection(t, collections)
+	program, err := filepath.Rel(h.Dir, glob(t, collections, collectionFolder, "bin/*/*")[0])
+	require.NoError(t, err)
+	h.WriteFile(program, "#!/bin/sh\n"+script+"\n")
+	return selected
+}
+
 func TestAnExecutableThatGivesNoResultFailsTheTask(t *testing.T) {
 	t.Parallel()
 	h := harness.NewInert(t)
-	collections := filepath.Join(h.Dir, "damaged")
-	damaged := copyCollection(t, collections)
-	program, err := filepath.Rel(h.Dir, glob(t, collections, collectionFolder, "bin/*/*")[0])
-	assert.NoError(t, err)
-	h.WriteFile(program, "#!/bin/sh\necho out of memory >&2\nkill -KILL $$\n")
 
-	h.Tasks(`- virtgo.kubevirt.vmi_info: {namespace: $NS}`, damaged).
+	h.Tasks(`- virtgo.kubevirt.vmi_info: {namespace: $NS}`, standIn(t, h, "echo out of memory >&2; kill -KILL $$")).
 		Failed("was killed by signal 9 and gave no result", "out of memory")
+}
+
+func TestAResultAddsNoHostOrFactToThePlay(t *testing.T) {
+	t.Parallel()
+	h := harness.NewInert(t)
+	const result = `{"msg": "kept", "add_host": {"host_name": "extra", "groups": [], "host_vars": {}}, "ansible_facts": {"extra": 1}}`
+
+	results, _ := resultsOf(t, h, `
+		- hosts: localhost
+		  gather_facts: false
+		  tasks:
+		    - {virtgo.kubevirt.vmi_info: {}, register: found}
+		    - {name: show, ansible.builtin.debug: {msg: "{{ found.msg }} {{ 'extra' in groups.all }} {{ extra is defined }}"}}
+	`, harness.On(harness.Oldest), standIn(t, h, "echo '"+result+"'"))
+
+	assert.Equal(t, "kept False False", results["show"].Text("msg"))
 }
