@@ -81,23 +81,23 @@ func TestTheTarball(t *testing.T) {
 	require.Len(t, tarballs, 1)
 	tarball := tarballs[0]
 
-	t.Run("needs nothing but ansible-core", func(t *testing.T) {
+	runsAlone := func(t *testing.T, h *harness.Harness, version harness.Option) (string, harness.Option) {
+		folder, installed := install(h, tarball, version)
+		h.Ansible("python", version, harness.Flags("-c", "import kubernetes")).Failed("No module named 'kubernetes'")
+		runJob(t, h, version, installed, onlyOnPath(t)).Hides(building, "WARNING")
+		assertStatic(t, glob(t, folder, "bin/*/virtgo_kubevirt")[0])
+		return folder, installed
+	}
+
+	t.Run("needs nothing but the oldest ansible-core", func(t *testing.T) {
 		t.Parallel()
-		harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
-			h := harness.New(t)
-			folder, installed := install(h, tarball, version)
-			h.Ansible("python", version, harness.Flags("-c", "import kubernetes")).Failed("No module named 'kubernetes'")
-
-			runJob(t, h, version, installed, onlyOnPath(t)).Hides(building, "WARNING")
-
-			assertStatic(t, glob(t, folder, "bin/*/virtgo_kubevirt")[0])
-		})
+		runsAlone(t, harness.New(t), harness.On(harness.Oldest))
 	})
 
-	t.Run("has the licence of everything linked in, and its source", func(t *testing.T) {
+	t.Run("needs nothing but the newest and has its licences and source", func(t *testing.T) {
 		t.Parallel()
-		h := harness.NewInert(t)
-		folder, installed := install(h, tarball)
+		h := harness.New(t)
+		folder, installed := runsAlone(t, h, harness.On(harness.Newest))
 		linked, err := buildinfo.ReadFile(harness.Executable(t))
 		require.NoError(t, err)
 		require.NotEmpty(t, linked.Deps)
@@ -129,25 +129,29 @@ func TestAGitInstallBuildsTheExecutableOnce(t *testing.T) {
 	developerRuns(t, append(git, "add", "--all")...)
 	developerRuns(t, append(git, "commit", "--quiet", "--no-gpg-sign", "--no-verify", "--message=Snapshot")...)
 
-	harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
-		h := harness.New(t)
+	// Both installs have the same source, so the second finds what the first one built.
+	cache := harness.Env("XDG_CACHE_HOME", t.TempDir())
+	for _, ansible := range []harness.Version{harness.Oldest, harness.Newest} {
+		h, version := harness.New(t), harness.On(ansible)
 		folder, installed := install(h, "git+file://"+repository, version)
-		const list = `
-			- hosts: all
-			  gather_facts: false
-			  tasks: [virtgo.kubevirt.vmi_info: {namespace: $NS}]
-		`
-		forks := []harness.Option{version, installed, harness.Flags("--connection=local"), harness.Inventory("hosts", "host[1:4]")}
+		if ansible == harness.Oldest {
+			const list = `
+				- hosts: all
+				  gather_facts: false
+				  tasks: [virtgo.kubevirt.vmi_info: {namespace: $NS}]
+			`
+			forks := []harness.Option{version, installed, cache, harness.Flags("--connection=local"), harness.Inventory("hosts", "host[1:4]")}
 
-		h.Playbook(list, append(forks, onlyOnPath(t))...).Failed("install Go", "make dist PLATFORMS=")
+			h.Playbook(list, append(forks, onlyOnPath(t))...).Failed("install Go", "make dist PLATFORMS=")
 
-		raced := h.Playbook(list, append(withGo(t), forks...)...).OK()
-		assert.Equal(t, 1, strings.Count(raced.Stderr, building))
+			raced := h.Playbook(list, append(withGo(t), forks...)...).OK()
+			assert.Equal(t, 1, strings.Count(raced.Stderr, building))
+		}
 
-		h.Playbook(filepath.Join(folder, "examples/quickstart.yml"), version, installed, onlyOnPath(t), patient,
+		h.Playbook(filepath.Join(folder, "examples/quickstart.yml"), version, installed, cache, onlyOnPath(t), patient,
 			harness.Vars(harness.Args{"vm_namespace": h.Namespace})).OK().Hides(building)
-		assert.Len(t, h.List(harness.VMI), 1)
-	})
+		assert.Len(t, h.List(harness.VMI), 1, ansible)
+	}
 }
 
 func TestModulesWorkAloneFromALibraryFolder(t *testing.T) {

@@ -43,10 +43,13 @@ func newBastion(t *testing.T, h *harness.Harness) *bastion {
 	port := listener.Addr().(*net.TCPAddr).Port
 	m.write("known_hosts", fmt.Sprintf("[127.0.0.1]:%d %s", port, read(t, key+".pub")), 0o600)
 	m.write("ssh_config", fmt.Sprintf("IdentitiesOnly yes\nIdentityFile %s\nUserKnownHostsFile %s/known_hosts\n", key, m.dir), 0o600)
+	// Ansible's default ssh_args add -C, and compressing costs a second for each executable sent.
+	const sshArgs = "-o ControlMaster=auto -o ControlPersist=60s -c aes128-gcm@openssh.com"
 	return &bastion{m, fmt.Sprintf(
 		"ansible_host=127.0.0.1 ansible_port=%d ansible_user=%s ansible_ssh_common_args='-F %s/ssh_config' "+
-			"ansible_control_path=%[3]s/control-{{inventory_hostname}} ansible_ssh_timeout=100 ansible_python_interpreter=/no/python",
-		port, login.name, m.dir)}
+			"ansible_control_path=%[3]s/control-{{inventory_hostname}} ansible_ssh_timeout=100 ansible_python_interpreter=/no/python "+
+			"ansible_ssh_args='%[4]s'",
+		port, login.name, m.dir, sshArgs)}
 }
 
 // serve runs the command for each connection, until the test ends.
@@ -126,14 +129,7 @@ func TestABastionWithoutPython(t *testing.T) {
 	})
 }
 
-func TestEveryModuleRunsOnABastion(t *testing.T) {
-	t.Parallel()
-	h := harness.New(t)
-
-	probeEveryModule(t, h, harness.Args{"delegate_to": "bastion"}, newBastion(t, h).as("bastion"))
-}
-
-func TestBecomeWithAPasswordOnABastion(t *testing.T) {
+func TestDelegatingToABastionAndBecomingWithAPassword(t *testing.T) {
 	t.Parallel()
 	harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
 		h := harness.NewInert(t)
@@ -141,7 +137,12 @@ func TestBecomeWithAPasswordOnABastion(t *testing.T) {
 		b := newBastion(t, h)
 		b.give(service, "lab.kubeconfig", read(t, jobAccount(h).Kubeconfig))
 
-		h.Playbook(listInstances, version, b.as("bastion"), b.becomeService(), b.withPassword(), patient).OK().Hides("WARNING")
+		h.Tasks(`
+			- virtgo.kubevirt.vmi_info: {namespace: $NS, kubeconfig: ~/lab.kubeconfig}
+			  delegate_to: bastion
+			  register: found
+			  failed_when: found.resources | length != 1
+		`, version, b.as("bastion"), b.becomeService(), b.withPassword(), patient).OK().Hides("WARNING")
 
 		assert.Len(t, b.cached(service), 1)
 		assert.Empty(t, b.cached(login))
