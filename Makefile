@@ -14,6 +14,9 @@ export TOOLS SANDBOX
 export CGO_ENABLED := 0
 export GOFLAGS := $(filter-out -buildvcs=% -trimpath,$(GOFLAGS)) -buildvcs=false -trimpath
 
+# Ansible refuses to start under LC_ALL=C.
+unexport LC_ALL
+
 # Where the tests find things.
 export VIRTGO_EXECUTABLE := $(CURDIR)/build/bin/virtgo_kubevirt
 export VIRTGO_COLLECTIONS := $(CURDIR)/build/collections
@@ -72,7 +75,7 @@ dist: have-go tools-ansible-newest ## Write the collection's tarball into dist/ 
 release: dist ## Write that tarball, a second one for macOS, and their checksums
 	$(MAKE) dist PLATFORMS=darwin/arm64 DIST=build/darwin
 	for tarball in build/darwin/*.tar.gz; do mv $$tarball "$(DIST)/$$(basename $$tarball .tar.gz)-darwin-arm64.tar.gz"; done
-	cd "$(DIST)" && sha256sum *.tar.gz >SHA256SUMS
+	cd "$(DIST)" && shasum -a 256 *.tar.gz >SHA256SUMS
 
 sandbox-up: tools-sandbox sandbox-build ## Start the sandbox and write .sandbox/kubeconfig (SANDBOX_CRDS=dir[:dir])
 	build/bin/sandbox up --dir "$(SANDBOX)"
@@ -90,13 +93,13 @@ lint-generated: have-go
 	go mod tidy -diff
 
 lint-go: have-go tools-lint
-	@unformatted=$$(gofmt -l collection internal modules tests); \
+	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l collection internal modules tests) || exit 1; \
 	if [ -n "$$unformatted" ]; then echo "Run gofmt -w on:" $$unformatted; exit 1; fi
 	go vet ./...
 	"$(TOOLS)/lint/bin/golangci-lint" run
 
 lint-python: tools-lint
-	"$(TOOLS)/lint/bin/ruff" check
+	"$(TOOLS)/lint/bin/ruff" check plugins tests
 	"$(TOOLS)/lint/bin/ruff" format --check --exclude plugins/modules,plugins/doc_fragments plugins tests
 	"$(TOOLS)/lint/bin/mypy" plugins
 
@@ -105,7 +108,7 @@ lint-ansible: install tools-ansible-lint
 	  ANSIBLE_ROLES_PATH=tests/integration/targets ansible-lint
 
 lint-scripts: tools-lint
-	PATH="$(TOOLS)/lint/bin:$$PATH" actionlint
+	PATH="$(TOOLS)/lint/bin:$$PATH" actionlint .github/workflows/*.yml
 	"$(TOOLS)/lint/bin/shellcheck" -x .ci/run $(filter-out %.txt %.cfg,$(wildcard tools/*)) plugins/plugin_utils/shell/* \
 	  $(wildcard tests/e2e/*/testdata/*.sh)
 

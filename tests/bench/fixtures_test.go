@@ -78,6 +78,18 @@ func instance(name string, i int) harness.Args {
 	}
 }
 
+// boot has the simulator run these VMs, and returns once they have settled.
+func boot(h *harness.Harness, names ...string) {
+	var entries []harness.Args
+	for _, name := range names {
+		entries = append(entries, machineArgs(h, name, 1))
+	}
+	h.Run("kubevirt_fleet", harness.Args{"vms": entries, "wait": true}).Changed()
+	for _, name := range names {
+		h.WaitFor(harness.VM, name, "status.conditions[type=AgentConnected].status", "True")
+	}
+}
+
 // inParallel calls work for each number from first up to last, as a bare client would.
 func inParallel(b *testing.B, first, last int, work func(i int) error) {
 	b.Helper()

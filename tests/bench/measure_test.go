@@ -2,6 +2,7 @@ package bench
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,6 +56,11 @@ func task(name, module string, changes bool, args harness.Args) harness.Args {
 		wrong = "not outcome.changed"
 	}
 	return harness.Args{"name": name, module: args, "register": "outcome", "failed_when": "outcome.failed or " + wrong}
+}
+
+// finds makes an info task that fails unless it returns that many objects.
+func finds(name, module string, count int, args harness.Args) harness.Args {
+	return with(task(name, module, false, args), harness.Args{"failed_when": fmt.Sprintf("outcome.resources | length != %d", count)})
 }
 
 // play runs tasks in one ansible-playbook that has both collections, and times them.

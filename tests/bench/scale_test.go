@@ -16,19 +16,17 @@ func BenchmarkScale(b *testing.B) {
 	h := harness.NewInert(b)
 	plantRunning(b, h, 0, size)
 
-	var tasks []harness.Args
-	graphs := map[string]samples{}
+	tasks, graphs := map[string]samples{}, map[string]samples{}
 	for range rounds {
 		for _, collection := range []string{ours, peer} {
-			tasks = append(tasks, listTask(h, collection))
+			tasks[collection] = append(tasks[collection], listAll(b, h, collection, size).Seconds)
 			graphs[collection] = append(graphs[collection], graph(b, h, collection, size).Seconds)
 		}
 	}
-	all := play(b, h, tasks)
 
 	row := table("2,000 running virtual machines", "Work", "virtgo.kubevirt", "kubevirt.core", "Faster by")
 	compare := func(work string, us, them float64) { row(work, duration(us), duration(them), ratio(them, us)) }
-	compare("A vmi_info task that returns them all", all.seconds(ours), all.seconds(peer))
+	compare("A vmi_info task that returns them all", tasks[ours].median(), tasks[peer].median())
 	compare("ansible-inventory --graph", graphs[ours].median(), graphs[peer].median())
 }
 
@@ -37,23 +35,27 @@ func BenchmarkGrowth(b *testing.B) {
 	h := harness.NewInert(b)
 	planted := 0
 	row := table("Growth with the number of running virtual machines", "VMs", "vmi_info task", "Its executable", "ansible-inventory --graph")
-	for _, size := range []int{2000, 20000} {
+	for _, size := range []int{2000, 10000, 20000} {
 		plantRunning(b, h, planted, size)
 		planted = size
 
 		executable := measure(b, h, 1, func(options ...harness.Option) {
 			require.Len(b, h.Run("vmi_info", harness.Args{}, options...).OK().List("resources"), size)
 		})
-		var all spans
-		playbook := measure(b, h, 1, func(options ...harness.Option) { all = play(b, h, []harness.Args{listTask(h, ours)}, options...) })
-		playbook.Seconds = all.seconds(ours)
 		cell := func(u usage) string { return duration(u.Seconds) + ", " + megabytes(u) }
-		row(fmt.Sprint(size), cell(playbook), cell(executable), cell(graph(b, h, ours, size)))
+		row(fmt.Sprint(size), cell(listAll(b, h, ours, size)), cell(executable), cell(graph(b, h, ours, size)))
 	}
 }
 
-func listTask(h *harness.Harness, collection string) harness.Args {
-	return task(collection, collection+"kubevirt_vmi_info", false, harness.Args{"namespace": h.Namespace})
+// listAll returns the time of one task, and the memory of its playbook's largest process. Each task has
+// a playbook of its own, because a large registered result slows the tasks after it.
+func listAll(b *testing.B, h *harness.Harness, collection string, count int) usage {
+	b.Helper()
+	list := finds(read, collection+"kubevirt_vmi_info", count, harness.Args{"namespace": h.Namespace})
+	var all spans
+	used := measure(b, h, 1, func(options ...harness.Option) { all = play(b, h, []harness.Args{list}, options...) })
+	used.Seconds = all.seconds(read)
+	return used
 }
 
 func graph(b *testing.B, h *harness.Harness, collection string, hosts int) usage {

@@ -18,11 +18,8 @@ const (
 )
 
 func BenchmarkTask(b *testing.B) {
-	h := quiet(b)
-	inert := harness.NewInert(b)
-	plantRunning(b, inert, 0, 1)
-
-	near := timeTasks(b, h, inert, "near", 11)
+	live, empty := harness.New(b), quiet(b)
+	near := timeTasks(b, live, empty, "near", 11)
 	reportTasks("Time per task, on loopback", near)
 	bars := []bar{{floor, "#999999", near.seconds(floor)}}
 	for _, work := range []string{read, unchanged, create, update} {
@@ -30,26 +27,31 @@ func BenchmarkTask(b *testing.B) {
 	}
 	chart(b, "tasks.svg", bars)
 
-	reportTasks("Time per task, with 30 ms of round-trip delay", timeTasks(b, h, inert, "far", 5, distant(b, h, 30*time.Millisecond)))
+	reportTasks("Time per task, with 30 ms of round-trip delay", timeTasks(b, live, empty, "far", 5, distant(b, live, 30*time.Millisecond)))
 }
 
 // timeTasks interleaves the floor, us and the peer in one playbook. A first round, which fills caches, is left out.
-func timeTasks(b *testing.B, h, inert *harness.Harness, prefix string, rounds int, options ...harness.Option) spans {
+func timeTasks(b *testing.B, live, empty *harness.Harness, prefix string, rounds int, options ...harness.Option) spans {
 	b.Helper()
 	var tasks []harness.Args
+	var running []string
 	for round := range rounds + 1 {
 		for i, collection := range []string{ours, peer} {
 			name := fmt.Sprintf("%s-%d-%d", prefix, round, i)
+			running = append(running, name)
 			tasks = append(tasks,
-				task(floor, "ansible.builtin.set_fact", false, harness.Args{"round": round}),
-				task(collection+read, collection+"kubevirt_vmi_info", false, harness.Args{"namespace": inert.Namespace, "name": "vm-0"}),
-				task(collection+create, collection+"kubevirt_vm", true, machineArgs(h, name, 1)),
-				task(collection+unchanged, collection+"kubevirt_vm", false, machineArgs(h, name, 1)),
-				task(collection+update, collection+"kubevirt_vm", true, machineArgs(h, name, 2)),
+				harness.Args{"name": floor, "ansible.builtin.set_fact": harness.Args{"round": round}},
+				finds(collection+read, collection+"kubevirt_vmi_info", 1, harness.Args{"namespace": live.Namespace, "name": name}),
+				task(collection+unchanged, collection+"kubevirt_vm", false, machineArgs(live, name, 1)),
+				task(collection+create, collection+"kubevirt_vm", true, machineArgs(empty, name, 1)),
+				task(collection+update, collection+"kubevirt_vm", true, machineArgs(live, name, 2)),
+				// The cluster's work on that update must not slow the next task.
+				harness.Args{"name": "rest", "ansible.builtin.wait_for": harness.Args{"timeout": 0}},
 			)
 		}
 	}
-	all := play(b, h, tasks, options...)
+	boot(live, running...)
+	all := play(b, live, tasks, options...)
 	return all[len(all)/(rounds+1):]
 }
 
@@ -63,30 +65,42 @@ func reportTasks(title string, all spans) {
 }
 
 func BenchmarkExecutable(b *testing.B) {
-	h, inert := quiet(b), harness.NewInert(b)
-	plantRunning(b, inert, 0, 1)
-	created, cores := 0, 1
+	const runs = 21
+	live, empty := harness.New(b), quiet(b)
+	var names []string
+	for i := range runs + 1 {
+		names = append(names, fmt.Sprintf("vm-%d", i))
+	}
+	boot(live, names...)
+
 	row := table("The executable alone", "Task", "Time", "Peak memory", "Requests")
 	for _, work := range []struct {
 		name string
-		run  func(options ...harness.Option)
+		run  func(vm string, options ...harness.Option)
 	}{
-		{read, func(o ...harness.Option) {
-			inert.Run("vmi_info", `name: vm-0`, o...).Equal("resources[0].metadata.name", "vm-0")
+		{read, func(vm string, o ...harness.Option) {
+			live.Run("vmi_info", harness.Args{"name": vm}, o...).Equal("resources[0].metadata.name", vm)
 		}},
-		{create, func(o ...harness.Option) {
-			created++
-			h.Run("kubevirt_vm", machineArgs(h, fmt.Sprintf("vm-%d", created), 1), o...).Changed()
+		{unchanged, func(vm string, o ...harness.Option) {
+			live.Run("kubevirt_vm", machineArgs(live, vm, 1), o...).Unchanged()
 		}},
-		{unchanged, func(o ...harness.Option) { h.Run("kubevirt_vm", machineArgs(h, "vm-1", 1), o...).Unchanged() }},
-		{update, func(o ...harness.Option) {
-			cores++
-			h.Run("kubevirt_vm", machineArgs(h, "vm-1", cores), o...).Changed()
+		{unchanged + ", with a wait", func(vm string, o ...harness.Option) {
+			live.Run("kubevirt_vm", with(machineArgs(live, vm, 1), harness.Args{"wait": true}), o...).Unchanged()
+		}},
+		{create, func(vm string, o ...harness.Option) {
+			empty.Run("kubevirt_vm", machineArgs(empty, vm, 1), o...).Changed()
+		}},
+		{update, func(vm string, o ...harness.Option) {
+			live.Run("kubevirt_vm", machineArgs(live, vm, 2), o...).Changed()
 		}},
 	} {
-		used := measure(b, h, 21, work.run)
-		proxy := h.Proxy()
-		work.run(harness.Through(proxy))
+		next := 0
+		used := measure(b, live, runs, func(options ...harness.Option) {
+			work.run(names[next], options...)
+			next++
+		})
+		proxy := live.Proxy()
+		work.run(names[runs], harness.Through(proxy))
 		row(work.name, duration(used.Seconds), megabytes(used), strconv.Itoa(len(proxy.Requests())))
 	}
 }

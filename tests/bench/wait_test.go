@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -37,7 +38,7 @@ func BenchmarkWait(b *testing.B) {
 			require.True(b, seen, "a task returned although its VM was never ready")
 			lags = append(lags, s.End-at.(float64))
 		}
-		return duration(lags.median())
+		return duration(lags.median()) + ", at most " + duration(slices.Max(lags))
 	}
 	table("From an instance being ready to the task's return", "virtgo.kubevirt", "kubevirt.core")(lag(ours), lag(peer))
 }
