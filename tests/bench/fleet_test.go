@@ -34,7 +34,7 @@ func BenchmarkFleet(b *testing.B) {
 			"namespace": h.Namespace, "vms": entries, "wait": false,
 			"vm_defaults": harness.Args{"run_strategy": "Always", "spec": guestSpec(1)},
 		}
-		all := play(b, h, []harness.Args{task("create", ours+"kubevirt_fleet", true, args), task("again", ours+"kubevirt_fleet", false, args)})
+		all := play(b, h, []step{task("create", ours+"kubevirt_fleet", true, args), task("again", ours+"kubevirt_fleet", false, args)})
 		require.Len(b, h.List(harness.VM), size)
 		created, again = append(created, all.seconds("create")), append(again, all.seconds("again"))
 
@@ -44,10 +44,12 @@ func BenchmarkFleet(b *testing.B) {
 	}
 
 	h := quiet(b)
-	loop := func(name string, items int) harness.Args {
-		return with(task(name, peer+"kubevirt_vm", true, machineArgs(h, name+"-{{ item }}", 1)), harness.Args{"loop": fmt.Sprintf("{{ range(%d) | list }}", items)})
+	loop := func(name string, items int) step {
+		each := task(name, peer+"kubevirt_vm", true, machineArgs(h, name+"-{{ item }}", 1))
+		each.task["loop"] = fmt.Sprintf("{{ range(%d) | list }}", items)
+		return each
 	}
-	all := play(b, h, []harness.Args{loop("warm", 1), loop("loop", looped)})
+	all := play(b, h, []step{loop("warm", 1), loop("loop", looped)})
 	extrapolated := all.seconds("loop") * size / looped
 
 	row := table("1,000 virtual machines", "Work", "Time", "Compared")

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +31,13 @@ func (s samples) median() float64 {
 type span struct {
 	Name       string
 	Start, End float64
+	outcome
+}
+
+type outcome struct {
+	Changed bool
+	// Found counts the objects that an info module returned.
+	Found int
 }
 
 type spans []span
@@ -49,37 +55,43 @@ func (all spans) seconds(name string) float64 {
 	return lengths.median()
 }
 
-// task makes a playbook task that fails unless `changed` is as expected.
-func task(name, module string, changes bool, args harness.Args) harness.Args {
-	wrong := "outcome.changed"
-	if changes {
-		wrong = "not outcome.changed"
-	}
-	return harness.Args{"name": name, module: args, "register": "outcome", "failed_when": "outcome.failed or " + wrong}
+// step is a bare playbook task, and what it must turn out to have done.
+type step struct {
+	task harness.Args
+	want outcome
 }
 
-// finds makes an info task that fails unless it returns that many objects.
-func finds(name, module string, count int, args harness.Args) harness.Args {
-	return with(task(name, module, false, args), harness.Args{"failed_when": fmt.Sprintf("outcome.resources | length != %d", count)})
+func task(name, module string, changes bool, args harness.Args) step {
+	return step{harness.Args{"name": name, module: args}, outcome{Changed: changes}}
+}
+
+func finds(name, module string, count int, args harness.Args) step {
+	return step{harness.Args{"name": name, module: args}, outcome{Found: count}}
 }
 
 // play runs tasks in one ansible-playbook that has both collections, and times them.
-func play(b *testing.B, h *harness.Harness, tasks []harness.Args, options ...harness.Option) spans {
+func play(b *testing.B, h *harness.Harness, steps []step, options ...harness.Option) spans {
 	b.Helper()
+	var tasks []harness.Args
+	for _, each := range steps {
+		tasks = append(tasks, each.task)
+	}
 	playbook, err := json.Marshal([]harness.Args{{"hosts": "localhost", "gather_facts": false, "tasks": tasks}})
 	require.NoError(b, err)
 	times := filepath.Join(h.Dir, "times.json")
 	h.Playbook(h.WriteFile("playbook.json", string(playbook)), append(options,
 		harness.On(harness.Peer), harness.Timeout(longest), harness.Env("TASK_TIMES", times),
 		harness.Env("ANSIBLE_CALLBACK_PLUGINS", harness.Repository(b, "tests", "bench", "callback_plugins")),
-		// The peer's best case: no copying of its module.
-		harness.Env("ANSIBLE_PIPELINING", "true"),
 	)...).OK()
 
 	recorded, err := os.ReadFile(times)
 	require.NoError(b, err)
 	var all spans
 	require.NoError(b, json.Unmarshal(recorded, &all))
+	require.Len(b, all, len(steps))
+	for i, each := range steps {
+		require.Equal(b, each.want, all[i].outcome, all[i].Name)
+	}
 	return all
 }
 

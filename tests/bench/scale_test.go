@@ -48,12 +48,12 @@ func BenchmarkGrowth(b *testing.B) {
 }
 
 // listAll returns the time of one task, and the memory of its playbook's largest process. Each task has
-// a playbook of its own, because a large registered result slows the tasks after it.
+// a playbook of its own, because a large result slows the tasks after it.
 func listAll(b *testing.B, h *harness.Harness, collection string, count int) usage {
 	b.Helper()
 	list := finds(read, collection+"kubevirt_vmi_info", count, harness.Args{"namespace": h.Namespace})
 	var all spans
-	used := measure(b, h, 1, func(options ...harness.Option) { all = play(b, h, []harness.Args{list}, options...) })
+	used := measure(b, h, 1, func(options ...harness.Option) { all = play(b, h, []step{list}, options...) })
 	used.Seconds = all.seconds(read)
 	return used
 }

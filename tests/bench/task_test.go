@@ -33,20 +33,20 @@ func BenchmarkTask(b *testing.B) {
 // timeTasks interleaves the floor, us and the peer in one playbook. A first round, which fills caches, is left out.
 func timeTasks(b *testing.B, live, empty *harness.Harness, prefix string, rounds int, options ...harness.Option) spans {
 	b.Helper()
-	var tasks []harness.Args
+	var tasks []step
 	var running []string
 	for round := range rounds + 1 {
 		for i, collection := range []string{ours, peer} {
 			name := fmt.Sprintf("%s-%d-%d", prefix, round, i)
 			running = append(running, name)
 			tasks = append(tasks,
-				harness.Args{"name": floor, "ansible.builtin.set_fact": harness.Args{"round": round}},
+				task(floor, "ansible.builtin.set_fact", false, harness.Args{"round": round}),
 				finds(collection+read, collection+"kubevirt_vmi_info", 1, harness.Args{"namespace": live.Namespace, "name": name}),
 				task(collection+unchanged, collection+"kubevirt_vm", false, machineArgs(live, name, 1)),
 				task(collection+create, collection+"kubevirt_vm", true, machineArgs(empty, name, 1)),
 				task(collection+update, collection+"kubevirt_vm", true, machineArgs(live, name, 2)),
 				// The cluster's work on that update must not slow the next task.
-				harness.Args{"name": "rest", "ansible.builtin.wait_for": harness.Args{"timeout": 0}},
+				task("rest", "ansible.builtin.wait_for", false, harness.Args{"timeout": 0}),
 			)
 		}
 	}

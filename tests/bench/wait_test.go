@@ -20,7 +20,7 @@ func BenchmarkWait(b *testing.B) {
 	readyAt := noteReadiness(b, h)
 	name := func(collection string, round int) string { return fmt.Sprintf("%svm-%d", collection[:1], round) }
 
-	var tasks []harness.Args
+	var tasks []step
 	for round := range rounds {
 		// Guests take different times, so that they become ready all over the peer's 5 s between polls.
 		delay := harness.Args{"sandbox.virtgo.kubevirt/ready-delay": fmt.Sprintf("%dms", 300+1000*round)}

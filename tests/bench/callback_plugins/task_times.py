@@ -1,4 +1,4 @@
-"""Records when each task starts and ends, as ansible-playbook's main process sees it."""
+"""Records when each task starts and ends, and what it did, as ansible-playbook's main process sees it."""
 
 import json
 import os
@@ -15,14 +15,21 @@ class CallbackModule(CallbackBase):
 
     def __init__(self) -> None:
         super().__init__()
-        self._marks: list[tuple[str, float]] = []
+        self._spans: list[dict[str, Any]] = []
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
-        self._marks.append((task.get_name(), time.time()))
+        self._end_last()
+        self._spans.append({"name": task.get_name(), "start": time.time()})
+
+    def v2_runner_on_ok(self, result: Any) -> None:
+        self._spans[-1].update(changed=result.is_changed(), found=len(result.result.get("resources", [])))
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
-        # A task lasts until the next one starts, so the controller's own work on its result counts.
-        ends = [start for _, start in self._marks[1:]] + [time.time()]
-        spans = [{"name": name, "start": start, "end": ends[i]} for i, (name, start) in enumerate(self._marks)]
+        self._end_last()
         with open(os.environ["TASK_TIMES"], "w", encoding="utf-8") as file:
-            json.dump(spans, file)
+            json.dump(self._spans, file)
+
+    def _end_last(self) -> None:
+        # A task lasts until the next one starts, so the controller's own work on its result counts.
+        if self._spans:
+            self._spans[-1]["end"] = time.time()
