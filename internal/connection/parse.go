@@ -15,8 +15,10 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	"k8s.io/client-go/tools/clientcmd"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/tools/clientcmd/api/latest"
+	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 )
 
 // parseKubeconfig tidies the document before clientcmd sees it. clientcmd refuses much that people save, and its
@@ -34,7 +36,7 @@ func parseKubeconfig(content []byte) (*clientcmdapi.Config, error) {
 	if err != nil {
 		return nil, errors.New("it is not a kubeconfig: a key is not text (is a {{ template }} left in it?)")
 	}
-	config, err := clientcmd.Load(tidied)
+	config, err := decodeKubeconfig(tidied)
 	if err != nil {
 		if cause, _, found := strings.Cut(err.Error(), " in list:"); found {
 			err = errors.New(cause)
@@ -42,6 +44,17 @@ func parseKubeconfig(content []byte) (*clientcmdapi.Config, error) {
 		return nil, fmt.Errorf("it is not a valid kubeconfig: %w", err)
 	}
 	return config, nil
+}
+
+// decodeKubeconfig is clientcmd.Load for JSON, which spares each task two more passes of a YAML parser.
+func decodeKubeconfig(encoded []byte) (*clientcmdapi.Config, error) {
+	var stored clientcmdv1.Config
+	if err := kubejson.Unmarshal(encoded, &stored); err != nil {
+		return nil, err
+	}
+	latest.Scheme.Default(&stored)
+	config := clientcmdapi.NewConfig()
+	return config, latest.Scheme.Convert(&stored, config, nil)
 }
 
 func parseDocument(content []byte) (map[string]any, error) {

@@ -10,7 +10,7 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-# Ansible compiles these again for every task, so what a local task does not need is imported later.
+# Ansible keeps no bytecode of a collection, so what a local task does not need is imported later.
 from ..plugin_utils import executable, internals, process
 
 

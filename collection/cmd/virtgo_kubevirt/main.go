@@ -17,6 +17,7 @@ import (
 )
 
 func main() {
+	sprint()
 	// client-go logs to stderr, past all masking.
 	klog.SetLogger(klog.Logger{})
 

@@ -48,6 +48,9 @@ func TestEveryNameGetsAStubAndARoute(t *testing.T) {
 requires_ansible: ">=2.14.0"
 action_groups: {kubevirt: [demo, old_demo]}
 plugin_routing:
+  action:
+    demo: {redirect: virtgo.kubevirt.module}
+    old_demo: {redirect: virtgo.kubevirt.module}
   modules:
     demo: {action_plugin: virtgo.kubevirt.module}
     old_demo: {action_plugin: virtgo.kubevirt.module}
