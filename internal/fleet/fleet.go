@@ -11,6 +11,7 @@ import (
 
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/converge"
+	"virtgo.kubevirt/internal/migration"
 	"virtgo.kubevirt/internal/vm"
 )
 
@@ -24,6 +25,8 @@ type Fleet struct {
 
 	writer *converge.Writer
 	pace   *pace
+	// migrations is nil unless a machine has to move.
+	migrations *migration.Shared
 }
 
 // Prepare finds every fault that needs no request.

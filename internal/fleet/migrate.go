@@ -46,7 +46,10 @@ func (f *Fleet) planMigrations(ctx context.Context) error {
 	slices.SortFunc(f.members, func(a, b *member) int {
 		return cmp.Or(cmp.Compare(a.ref.Namespace, b.ref.Namespace), cmp.Compare(a.ref.Name, b.ref.Name))
 	})
-	return nil
+	if slices.ContainsFunc(f.members, func(m *member) bool { return m.rolls }) {
+		f.migrations, err = migration.Share(ctx, f.writer.Client, f.opts.Namespace, f.opts.Waiting.PollInterval())
+	}
+	return err
 }
 
 func refOf(o object.Object) cluster.Ref {
@@ -104,7 +107,7 @@ func (f *Fleet) migrate(ctx context.Context, m *member) error {
 	waiting := f.opts.Waiting
 	waiting.Wait = waiting.Wait || m.awaited
 	task := daytwo.New(f.writerOf(m), waiting, f.progressOf(m))
-	result, err := migration.Migrate(ctx, task, m.ref, migration.Goal{SourceNode: f.opts.SourceNode})
+	result, err := f.migrations.Migrate(ctx, task, m.ref, migration.Goal{SourceNode: f.opts.SourceNode})
 	m.entry.SourceNode, m.entry.TargetNode = result.SourceNode, result.TargetNode
 	if m.log.Changed() || err == nil && result.SourceNode != "" || cluster.IsOutage(err) {
 		return err

@@ -39,20 +39,28 @@ type move struct {
 	ref    cluster.Ref
 	goal   Goal
 	result Result
+	// shared is nil for a machine that moves alone.
+	shared *Shared
 
 	vmi, migration object.Object
 }
 
 // Migrate brings a machine to the goal, joining a migration that is under way. ref names a VirtualMachine, or an
-// instance that has none. Calls for different machines may run at once, each with its own daytwo.New.
+// instance that has none.
 func Migrate(ctx context.Context, task *daytwo.Task, ref cluster.Ref, goal Goal) (Result, error) {
-	m := &move{Task: task, ref: ref, goal: goal}
+	return (&move{Task: task, ref: ref, goal: goal}).run(ctx)
+}
+
+func (m *move) run(ctx context.Context) (Result, error) {
+	// If the mirror is behind, KubeVirt refuses a second migration, and the next round asks the server.
+	idle := m.shared.showsIdle(m.ref)
 	for range maxRounds {
-		if again, err := m.round(ctx); !again || err != nil {
+		if again, err := m.round(ctx, idle); !again || err != nil {
 			return m.report(), err
 		}
+		idle = false
 	}
-	return m.report(), fmt.Errorf("cannot migrate %s: other migrations keep starting first", ref)
+	return m.report(), fmt.Errorf("cannot migrate %s: other migrations keep starting first", m.ref)
 }
 
 // Cancel aborts a machine's migration, if one is under way.
@@ -67,7 +75,7 @@ func Cancel(ctx context.Context, task *daytwo.Task, ref cluster.Ref) (Result, er
 		return m.report(), err
 	}
 	if err = m.Waiter.UntilGone(ctx, m.Client, m.migrationRef(), active.UID()); err == nil {
-		_, err = m.read(ctx)
+		err = m.readInstance(ctx)
 	}
 	if err == nil && m.result.TargetNode != "" && m.result.TargetNode != m.result.SourceNode {
 		m.Warnf("%s had reached the node %s before its migration could be cancelled", ref, m.result.TargetNode)
@@ -98,19 +106,33 @@ func (m *move) read(ctx context.Context) (active object.Object, err error) {
 		return nil, err
 	}
 	for _, migration := range listing.Items {
-		if migration.String("spec", "vmiName") == m.ref.Name && !ended(migration) {
+		if isMoving(migration, m.ref) {
 			active = migration
 		}
 	}
+	return active, m.readInstance(ctx)
+}
+
+func isMoving(migration object.Object, ref cluster.Ref) bool {
+	return migration.Namespace() == ref.Namespace && migration.String("spec", "vmiName") == ref.Name && !ended(migration)
+}
+
+func (m *move) readInstance(ctx context.Context) (err error) {
 	if m.vmi, err = m.Client.Get(ctx, cluster.VirtualMachineInstances.Named(m.ref.Namespace, m.ref.Name)); err == nil && m.vmi == nil {
 		_, err = m.Require(ctx, m.ref)
 	}
 	m.result.SourceNode, m.result.TargetNode = cmp.Or(m.result.SourceNode, nodeOf(m.vmi)), nodeOf(m.vmi)
-	return active, err
+	return err
 }
 
-func (m *move) round(ctx context.Context) (again bool, err error) {
-	active, err := m.read(ctx)
+// round makes one attempt. idle says that no migration is thought to be under way.
+func (m *move) round(ctx context.Context, idle bool) (again bool, err error) {
+	var active object.Object
+	if idle {
+		err = m.readInstance(ctx)
+	} else {
+		active, err = m.read(ctx)
+	}
 	switch {
 	case err != nil:
 		return false, err
@@ -194,16 +216,20 @@ func (m *move) spec(ctx context.Context) (object.Object, error) {
 
 func (m *move) await(ctx context.Context) error {
 	var err error
-	m.migration, err = m.Until(ctx, m.migrationRef(), m.migration, "succeed", operation.Migration)
+	if m.shared != nil {
+		m.migration, err = m.shared.await(ctx, m.Task, m.migrationRef(), m.migration)
+	} else {
+		m.migration, err = m.Until(ctx, m.migrationRef(), m.migration, "succeed", operation.Migration)
+	}
 	if daytwo.LeftRunning(err) && !ended(m.migration) {
-		return fmt.Errorf("%w; the migration is still running: run the task again to rejoin it, or stop it with state: cancelled", err)
+		return fmt.Errorf("%w; the migration is still running: run the task again to rejoin it, or stop it with kubevirt_vm_migrate's state: cancelled", err)
 	}
 	state := stateOf(m.migration, m.vmi)
 	if err == nil && state.Bool("completed") {
 		m.result.TargetNode = state.String("targetNode")
 		return nil
 	}
-	_, readErr := m.read(ctx)
+	readErr := m.readInstance(ctx)
 	if err != nil && readErr == nil && m.result.TargetNode != "" {
 		return fmt.Errorf("%w; the migration is over, and the guest is on the node %s", err, m.result.TargetNode)
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"slices"
 	"testing"
 
@@ -35,6 +36,9 @@ func TestFleetEmptiesANode(t *testing.T) {
 	runs.Check.Equal("vms[*].name", leaving)
 	runs.Real.Warned(source, "schedulable").Equal("vms[*].name", leaving).Equal("vms[0].source_node", source).Equal("vms[0].target_node", target)
 	assert.Len(t, proxy.Requests().Writes(), len(leaving))
+	assert.Len(t, proxy.Requests().Matching(http.MethodGet, "migrations$"), 2, "one list of migrations for the check, and one for the real run")
+	// The server ends a watch after half a minute, so a slow run renews it. At least three machines have moved.
+	assert.Contains(t, []int{1, 2}, len(proxy.Requests().Matching(faultproxy.Watch, "")))
 	for name, node := range fleetInstances(h, "status.nodeName") {
 		assert.Equal(t, target, node, name)
 	}
@@ -55,6 +59,17 @@ func TestFleetFailedMigrationStopsTheRoll(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	h.Run(fleetModule, fleetTask(h, 2, "", "")).Changed()
+
+	// A migration that begins after the fleet's list is joined all the same.
+	fleetSteer(h, "web-0", "migration-delay", "hold")
+	proxy := h.Proxy()
+	proxy.Inject(faultproxy.Rule{Method: faultproxy.Write}, faultproxy.Before(func() { h.Run(migrateModule, "{vm: web-0, wait: false}").Changed() }))
+	late := h.Run(fleetModule, "{state: migrated, label_selectors: app=web, wait_timeout: 0}", harness.Through(proxy))
+	fleetOutcomes(late.Failed("web-0", "still running", "kubevirt_vm_migrate's state: cancelled"), "failed pending")
+	assert.Len(t, h.List(harness.Migration), 1)
+	h.Run(migrateModule, "{vm: web-0, state: cancelled}").Changed()
+	releaseKnob(h, "web-0", "migration-delay")
+
 	fleetSteer(h, "web-0", "migration-fails", "no route to the target")
 	result := h.Run(fleetModule, "{state: migrated, label_selectors: app=web}").Failed("web-0", "no route to the target", "max_failures")
 	fleetOutcomes(result, "failed pending")
