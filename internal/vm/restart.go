@@ -33,7 +33,7 @@ func AffectsGuest(before, after object.Object) bool {
 // DefersJudgement reports whether an edit adds a data volume template. KubeVirt then shows the edit as seen, but
 // sets RestartRequired only once CDI has filled the disk (sync in pkg/virt-controller/watch/vm/vm.go).
 func DefersJudgement(before, after object.Object) bool {
-	return slices.ContainsFunc(TemplatedDisks(after), func(name string) bool { return templates.find(before, name) == nil })
+	return slices.ContainsFunc(TemplatedDisks(after), func(name string) bool { return !IsTemplated(before, name) })
 }
 
 // PredictRestart tells whether an edit will need a restart, for when KubeVirt cannot be asked. It assumes the
@@ -88,8 +88,7 @@ func fixedAtBoot(vm object.Object) object.Object {
 	}
 	for _, volume := range volumes.items(vm) {
 		if Hotpluggable(volume) {
-			volumes.remove(fixed, volumes.nameOf(volume))
-			disks.remove(fixed, volumes.nameOf(volume))
+			Unplug(fixed, volumes.nameOf(volume))
 		}
 	}
 	for _, nic := range interfaces.items(fixed) {

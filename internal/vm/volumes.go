@@ -7,6 +7,15 @@ import (
 	"virtgo.kubevirt/internal/object"
 )
 
+// Volumes returns a VM's volumes. They share their contents with it.
+func Volumes(vm object.Object) []object.Object { return volumes.items(vm) }
+
+// Volume returns the volume of that name, or nil.
+func Volume(vm object.Object, name string) object.Object { return volumes.find(vm, name) }
+
+// Disk returns the disk of that name, or nil.
+func Disk(vm object.Object, name string) object.Object { return disks.find(vm, name) }
+
 // claimKeys maps each source of a persistent volume to its key for the claim's name. A DataVolume's claim has its name.
 func claimKeys() map[string]string {
 	return map[string]string{"dataVolume": "name", "persistentVolumeClaim": "claimName"}
@@ -25,6 +34,9 @@ func ClaimOf(volume object.Object) string {
 // TemplatedDisks returns the names of the DataVolumes that KubeVirt makes for a VM, and deletes with it.
 func TemplatedDisks(vm object.Object) []string { return templates.names(templates.items(vm)) }
 
+// IsTemplated reports whether a claim comes from one of a VM's dataVolumeTemplates.
+func IsTemplated(vm object.Object, claim string) bool { return templates.find(vm, claim) != nil }
+
 // DataVolumes returns the names of the DataVolumes that a VM needs before it can start.
 func DataVolumes(vm object.Object) []string {
 	var names []string
@@ -40,7 +52,7 @@ func DataVolumes(vm object.Object) []string {
 func RestoredClaims(vm object.Object) []string {
 	var claims []string
 	for _, volume := range volumes.items(vm) {
-		if isRestored(vm, volume) && templates.find(vm, ClaimOf(volume)) == nil {
+		if isRestored(vm, volume) && !IsTemplated(vm, ClaimOf(volume)) {
 			claims = append(claims, ClaimOf(volume))
 		}
 	}
@@ -66,7 +78,7 @@ func (m Merged) Warnings(before, after object.Object) []string {
 		if claim := ClaimOf(volume); claim != "" && !slices.Contains(claims, claim) {
 			warning := fmt.Sprintf("%s no longer has the persistent disk %s (volume %s); this task does not delete its data",
 				after.Title(), claim, volumes.nameOf(volume))
-			if templates.find(before, claim) != nil {
+			if IsTemplated(before, claim) {
 				warning += ", but deleting the machine will, since it still owns the DataVolume"
 			}
 			warnings = append(warnings, warning)
