@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/converge"
@@ -203,7 +204,9 @@ func (r *restoration) carryOut(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if r.CheckMode || !r.Waiting.Wait && r.outage == nil {
+	// Even without a wait, the task has to stay for what it does after the restore.
+	followsUp := r.outage != nil || slices.ContainsFunc(vm.Volumes(r.captured), vm.Hotpluggable)
+	if r.CheckMode || !r.Waiting.Wait && !followsUp {
 		return nil
 	}
 	if r.restore, err = r.Until(ctx, r.restoreRef(), r.restore, "complete", operation.Restore); err != nil {

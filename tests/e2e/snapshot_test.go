@@ -104,6 +104,15 @@ func TestRestoredDisksSurviveTheOriginalTasks(t *testing.T) {
 	h.WaitGone(harness.DataVolume, "web-root")
 }
 
+func TestRestoreWithoutAWaitKeepsHotPluggedDisks(t *testing.T) {
+	h := withServer(t, "Halted", "")
+	h.Run("kubevirt_pvc", `{name: data, size: 1Gi, cdi_source: {blank: true}, wait: true}`).Changed()
+	h.Run(diskModule, `{vm: web, name: data}`).Changed()
+	h.Run(snapshotModule, `{vm: web, name: before}`).Changed()
+	h.Run(snapshotModule, `{name: before, state: restored, wait: false}`).Changed().Equal("restore.status.complete", true)
+	h.Run("kubevirt_vm", serverTask("web", "Halted", "")).Unchanged().Equal("kept_volumes", []string{"data"})
+}
+
 func TestRestoreGivesBackPowerAndStrategy(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct{ strategy, state, want string }{
