@@ -33,7 +33,6 @@
             state: restarted
             wait: true
             wait_timeout: "{{ vm_timeout }}"
-          register: patched
       rescue:
         - name: Restore the snapshot
           virtgo.kubevirt.kubevirt_vm_snapshot:
@@ -43,4 +42,4 @@
 
         - name: Report the rollback
           ansible.builtin.fail:
-            msg: "{{ vm_name }} was rolled back to {{ before.name }}: {{ patched.msg }}"
+            msg: "{{ vm_name }} was rolled back to {{ before.name }}: {{ ansible_failed_result.msg | default('a task failed') }}"
