@@ -39,7 +39,7 @@ type Result struct {
 	APIFound bool `json:"api_found"`
 	// The matching objects, whole and unmasked. After a failed wait, the last ones seen.
 	Resources []object.Object `json:"resources"`
-	// Seconds spent waiting, when there was a wait.
+	// Whole seconds spent waiting. Returned with a wait.
 	Duration *int `json:"duration,omitempty"`
 	// Why nothing could be found, when `api_found` is false.
 	Message string `json:"msg,omitempty"`

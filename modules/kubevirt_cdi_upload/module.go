@@ -65,7 +65,7 @@ type result struct {
 	BytesSent int64 `json:"bytes_sent"`
 	// How many times the file was offered to the upload proxy.
 	Attempts int `json:"attempts"`
-	// Seconds that the task took.
+	// Whole seconds that the task took, the transfer included.
 	Duration int `json:"duration"`
 }
 

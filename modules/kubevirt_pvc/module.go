@@ -22,7 +22,7 @@ import (
 
 type result struct {
 	storage.Result
-	// Seconds that the task waited. It is there only with `wait`.
+	// Whole seconds that the task took. Returned with a wait, but not in check mode.
 	Duration *int `json:"duration,omitempty"`
 }
 
@@ -52,7 +52,7 @@ func run(ctx context.Context, task *ansible.Task, opts *options, out *result) er
 		out.Msg, err = present(ctx, task, opts, manager, waiter)
 	}
 	manager.Report(&out.Result)
-	if opts.Waits.Wait {
+	if opts.Waits.Wait && !task.CheckMode {
 		out.Duration = new(waiter.Seconds())
 	}
 	return err

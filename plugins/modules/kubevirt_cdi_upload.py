@@ -210,7 +210,7 @@ attempts:
   returned: success
 duration:
   description:
-    - Seconds that the task took.
+    - Whole seconds that the task took, the transfer included.
   type: int
   returned: success
 """

@@ -230,7 +230,7 @@ msg:
   returned: when it applies
 duration:
   description:
-    - Seconds that the task waited. It is there only with C(wait).
+    - Whole seconds that the task took. Returned with a wait, but not in check mode.
   type: int
   returned: when it applies
 """

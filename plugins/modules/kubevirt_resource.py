@@ -286,7 +286,7 @@ method:
   returned: when it applies
 duration:
   description:
-    - Seconds spent waiting, when there was a wait.
+    - Whole seconds spent waiting. Returned with a wait, but not in check mode.
   type: int
   returned: when it applies
 kept_volumes:

@@ -148,7 +148,7 @@ resources:
   returned: success
 duration:
   description:
-    - Seconds spent waiting, when there was a wait.
+    - Whole seconds spent waiting. Returned with a wait.
   type: int
   returned: when it applies
 msg:
