@@ -1,12 +1,10 @@
 package bundle
 
 import (
-	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/schema"
 )
 
 // comparison tells without a request that a patch would change nothing. It may
@@ -40,7 +38,7 @@ func (c comparison) holds(parent string, stored, patch map[string]any) bool {
 			list, isList := stored[key].([]any)
 			same = isList && c.holdsList(parent, key, list, value)
 		default:
-			same = object.Equal(stored[key], value) || c.workload && (parent == "requests" || parent == "limits") && sameQuantity(stored[key], value)
+			same = object.Equal(stored[key], value) || c.workload && (parent == "requests" || parent == "limits") && schema.SameQuantity(stored[key], value)
 		}
 		if !same {
 			return false
@@ -88,10 +86,4 @@ func mergeKey(parent, field string) string {
 	default:
 		return ""
 	}
-}
-
-func sameQuantity(a, b any) bool {
-	left, leftErr := resource.ParseQuantity(fmt.Sprint(a))
-	right, rightErr := resource.ParseQuantity(fmt.Sprint(b))
-	return leftErr == nil && rightErr == nil && left.Equal(right)
 }

@@ -157,7 +157,7 @@ func (r *run) locate(ctx context.Context, e *entry, definitions []*entry) error 
 		}
 	}
 	if e.definedBy == nil {
-		resource, err = r.client.Locate(ctx, e.ref.APIVersion, e.ref.Kind)
+		resource, err = r.client.Discover(ctx, e.ref.APIVersion, e.ref.Kind)
 	}
 	switch {
 	case cluster.IsAPIMissing(err) && r.opts.State == Absent:

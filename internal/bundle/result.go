@@ -2,10 +2,10 @@ package bundle
 
 import (
 	"fmt"
-	"strings"
 
 	"virtgo.kubevirt/internal/converge"
 	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/phrase"
 )
 
 // Result is what a task returns, in the shape of kubernetes.core.k8s.
@@ -15,7 +15,7 @@ type Result struct {
 	Result object.Object `json:"result,omitzero"`
 	// What was done with a single object: `create`, `update` (also when nothing had to change), `replace`, `apply` or `delete`.
 	Method converge.Method `json:"method,omitempty"`
-	// Seconds spent waiting, when there was a wait.
+	// Whole seconds spent waiting. Returned with a wait, but not in check mode.
 	Duration *int `json:"duration,omitempty"`
 	// The volumes of a single VirtualMachine that stay although the definition says otherwise: hot-plugged or restored ones.
 	KeptVolumes []string `json:"kept_volumes,omitempty"`
@@ -83,7 +83,7 @@ func (r *run) halfway(err error, result *Result) error {
 	} else if r.opts.State == Absent {
 		done = "deleted"
 	}
-	return fmt.Errorf("%w; %s: %s; not %s: %s", err, done, someOf(result.Applied), done, someOf(result.NotApplied))
+	return fmt.Errorf("%w; %s: %s; not %s: %s", err, done, phrase.SomeOf(result.Applied), done, phrase.SomeOf(result.NotApplied))
 }
 
 // withUnfinished adds to the error of a wait, if there is one, every object that had not got there.
@@ -97,17 +97,5 @@ func (r *run) withUnfinished(err error) error {
 	if err == nil || len(names) < 2 {
 		return err
 	}
-	return fmt.Errorf("%w; still waited for: %s", err, someOf(names))
-}
-
-func someOf(names []string) string {
-	const mostNamed = 8
-	switch more := len(names) - mostNamed; {
-	case len(names) == 0:
-		return "none"
-	case more > 0:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamed], ", "), more)
-	default:
-		return strings.Join(names, ", ")
-	}
+	return fmt.Errorf("%w; still waited for: %s", err, phrase.SomeOf(names))
 }

@@ -165,6 +165,8 @@ func TestDiscoverAsksOneGroupOnceAndNotForKnownKinds(t *testing.T) {
 	}
 	_, err := server.Client.Discover(t.Context(), "v1", "Secret")
 	require.NoError(t, err)
+	_, err = server.Client.Discover(t.Context(), "batch/v1", "Job")
+	require.NoError(t, err)
 	assert.Equal(t, []clustertest.Request{{Method: "GET", Path: "/apis/apps/v1"}}, server.Requests())
 
 	_, err = server.Client.Discover(t.Context(), "apps/v1", "Widget")

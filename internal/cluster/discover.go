@@ -58,3 +58,34 @@ func findResource(served object.Object, apiVersion, kind string) (Resource, bool
 	}
 	return Resource{}, false
 }
+
+// UnlessUnserved returns err, which a request for kind met, or else the error of a missing API if that lies behind
+// it. The server checks rights first, so it refuses everybody but an administrator a kind that it does not have.
+func (c *Client) UnlessUnserved(ctx context.Context, kind Resource, err error) error {
+	if !IsForbidden(err) {
+		return err
+	}
+	call := Call{Step: "look up the kind " + kind.Kind, APIVersion: kind.APIVersion}
+	if _, missing := c.read(ctx, call, apiPath(kind.APIVersion), nil); IsAPIMissing(missing) {
+		return missing
+	}
+	return err
+}
+
+// HasStatus reports whether a kind has the status subresource. It sends no request after a Discover that did.
+func (c *Client) HasStatus(ctx context.Context, resource Resource) (bool, error) {
+	listed := func(served object.Object, name string) bool {
+		return slices.ContainsFunc(served.Items("resources"), func(entry object.Object) bool { return entry.String("name") == name })
+	}
+	cached, _ := c.discovered.Load(resource.APIVersion)
+	served, _ := cached.(object.Object)
+	if !listed(served, resource.Plural) {
+		var err error
+		call := Call{Step: "look up the kind " + resource.Kind, APIVersion: resource.APIVersion}
+		if served, err = c.read(ctx, call, apiPath(resource.APIVersion), nil); err != nil {
+			return false, err
+		}
+		c.discovered.Store(resource.APIVersion, served)
+	}
+	return listed(served, resource.Plural+"/status"), nil
+}

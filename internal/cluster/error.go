@@ -118,3 +118,9 @@ func IsOutdated(err error) bool {
 
 // IsExpired reports whether a watch or a paged list fell too far behind to go on.
 func IsExpired(err error) bool { return AsError(err).Code == http.StatusGone }
+
+// IsOutage reports whether a request failed for the state of the server or the network, whatever it asked for.
+func IsOutage(err error) bool {
+	failure := AsError(err)
+	return failure.Passing() && (failure.Code != http.StatusInternalServerError || failure.webhookDown())
+}

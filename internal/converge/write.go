@@ -1,12 +1,12 @@
 package converge
 
 import (
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/schema"
 )
 
 // Write is one request that brings an object closer to what is wanted. The
@@ -71,6 +71,12 @@ func ServerSideApply(stored, wanted object.Object, fieldManager string, force bo
 	return write
 }
 
+// Certain marks a write that its planner knows to change something, which spares the dry run that would decide.
+func (w *Write) Certain() *Write {
+	w.certain = true
+	return w
+}
+
 // GenerateName expands a prefix as the server would. Doing it here means that a
 // create whose reply was lost can be sent again without making a second object.
 func GenerateName(prefix string) string {
@@ -112,7 +118,7 @@ func replacesValue(from, to any) bool {
 		}
 	case string:
 		updated, _ := to.(string)
-		return updated != "" && updated != old && !sameQuantity(old, updated)
+		return updated != "" && updated != old && !schema.SameQuantity(old, updated)
 	case int64:
 		updated, _ := to.(int64)
 		return updated != 0 && updated != old
@@ -121,10 +127,4 @@ func replacesValue(from, to any) bool {
 		return isBool && updated != old
 	}
 	return false
-}
-
-func sameQuantity(a, b string) bool {
-	left, leftErr := resource.ParseQuantity(a)
-	right, rightErr := resource.ParseQuantity(b)
-	return leftErr == nil && rightErr == nil && left.Equal(right)
 }

@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/cluster"
+	"virtgo.kubevirt/internal/phrase"
 )
 
 // concurrentLists bounds the requests for one kind.
@@ -156,7 +156,7 @@ func (s *snapshot) warnOfForbidden(vms, instances, services []string) {
 	warn := func(kinds, effect string, namespaces []string) {
 		if len(namespaces) > 0 {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("%s may not be listed (403 Forbidden) in %s, so %s. "+
-				"The namespaces option says which to read", kinds, someOf(namespaces), effect))
+				"The namespaces option says which to read", kinds, phrase.SomeOf(namespaces), effect))
 		}
 	}
 	noVMs, noInstances, inUse := setOf(vms), setOf(instances), map[string]bool{}
@@ -180,13 +180,4 @@ func setOf(names []string) map[string]bool {
 // those returns the names that are in the set, or those that are not.
 func those(names []string, set map[string]bool, in bool) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return set[name] != in })
-}
-
-// someOf keeps a warning to a line or two on a large cluster.
-func someOf(names []string) string {
-	const shown = 10
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"virtgo.kubevirt/internal/connection"
+	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/tunnel"
 )
 
@@ -87,14 +88,14 @@ func build(s *snapshot, c *config, connections map[string]string, warn func(stri
 	}
 	if shared := collisions(inventory.Hosts, pairs); len(shared) > 0 {
 		warn(fmt.Sprintf("host_format %q gives several machines one name, so their hosts are merged: %s. Add {uid} to tell them apart",
-			c.HostFormat, someOf(shared)))
+			c.HostFormat, phrase.SomeOf(shared)))
 	}
 	if c.NetworkName != "" && !b.networks[c.NetworkName] && len(b.networks) > 0 {
 		var names []string
 		for _, name := range slices.Sorted(maps.Keys(b.networks)) {
 			names = append(names, strconv.Quote(name))
 		}
-		warn(fmt.Sprintf("network_name %q matches no interface, so no host has an address. The instances have: %s", c.NetworkName, someOf(names)))
+		warn(fmt.Sprintf("network_name %q matches no interface, so no host has an address. The instances have: %s", c.NetworkName, phrase.SomeOf(names)))
 	}
 	return inventory
 }

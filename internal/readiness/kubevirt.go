@@ -7,6 +7,7 @@ import (
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/vmstate"
 	"virtgo.kubevirt/internal/wait"
 )
@@ -68,19 +69,19 @@ func installation(o object.Object) wait.Verdict {
 
 	switch synchronized := o.Condition("Synchronized"); {
 	case synchronized.False():
-		return wait.Verdictf(wait.Stuck, "its operator cannot deploy it%s", inBrackets(synchronized.Cause()))
+		return wait.Verdictf(wait.Stuck, "its operator cannot deploy it%s", phrase.InBrackets(synchronized.Cause()))
 	case phase == "Error":
-		return wait.Verdictf(wait.Stuck, "its operator reports an error%s", inBrackets(o.Condition("Degraded").Cause()))
+		return wait.Verdictf(wait.Stuck, "its operator reports an error%s", phrase.InBrackets(o.Condition("Degraded").Cause()))
 	case phase == "":
 		return wait.Verdictf(wait.Pending, "it has no phase yet; its operator may not be running")
 	case phase == "Deployed" && available.True() && !progressing.True():
 		return wait.Verdictf(wait.Done, "it is deployed and available")
 	case phase == "Deployed" && available.True():
-		return wait.Verdictf(wait.Pending, "it is available, but still being updated%s", inBrackets(progressing.Cause()))
+		return wait.Verdictf(wait.Pending, "it is available, but still being updated%s", phrase.InBrackets(progressing.Cause()))
 	case phase == "Deployed":
-		return wait.Verdictf(wait.Pending, "it is deployed, but not available%s", inBrackets(available.Cause())).At(phase)
+		return wait.Verdictf(wait.Pending, "it is deployed, but not available%s", phrase.InBrackets(available.Cause())).At(phase)
 	default:
-		return wait.Verdictf(wait.Pending, "it is %s%s", phase, inBrackets(cmp.Or(progressing.Cause(), available.Cause()))).At(phase)
+		return wait.Verdictf(wait.Pending, "it is %s%s", phase, phrase.InBrackets(cmp.Or(progressing.Cause(), available.Cause()))).At(phase)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/object"
 	"virtgo.kubevirt/internal/operation"
+	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/storage"
 	"virtgo.kubevirt/internal/vmstate"
 	"virtgo.kubevirt/internal/wait"
@@ -140,13 +141,6 @@ func holds(o object.Object, conditionType string) wait.Verdict {
 	return (&wait.Condition{Type: conditionType, Status: "True"}).Judge(o)
 }
 
-func inBrackets(detail string) string {
-	if detail == "" {
-		return ""
-	}
-	return " (" + detail + ")"
-}
-
 // refusedMembers judges a controller that cannot create its members. Others' work can free a quota at any time.
 func refusedMembers(o object.Object) (wait.Verdict, bool) {
 	failure := o.Condition("ReplicaFailure")
@@ -154,5 +148,5 @@ func refusedMembers(o object.Object) (wait.Verdict, bool) {
 	if strings.Contains(failure.Message, "exceeded quota") {
 		state = wait.Pending
 	}
-	return wait.Verdictf(state, "its controller keeps failing%s", inBrackets(failure.Cause())), failure.True()
+	return wait.Verdictf(state, "its controller keeps failing%s", phrase.InBrackets(failure.Cause())), failure.True()
 }

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/wait"
 )
 
@@ -23,7 +24,7 @@ func standard(o object.Object) wait.Verdict {
 	if err != nil {
 		return wait.Verdictf(wait.Stuck, "its status cannot be read (%v); say what to wait for in wait_condition", err)
 	}
-	summary := cmp.Or(computed.Message, "it is not ready"+inBrackets(o.Condition("Ready").Cause()))
+	summary := cmp.Or(computed.Message, "it is not ready"+phrase.InBrackets(o.Condition("Ready").Cause()))
 	switch computed.Status {
 	case status.CurrentStatus:
 		return wait.Verdictf(wait.Done, "%s", summary)
@@ -61,10 +62,10 @@ func exception(o object.Object) (wait.Verdict, bool) {
 func podException(pod object.Object) (wait.Verdict, bool) {
 	if pod.String("status", "phase") == "Failed" {
 		cause := object.Condition{Reason: pod.String("status", "reason"), Message: pod.String("status", "message")}
-		return wait.Verdictf(wait.Failed, "the pod has failed%s", inBrackets(cause.Cause())), true
+		return wait.Verdictf(wait.Failed, "the pod has failed%s", phrase.InBrackets(cause.Cause())), true
 	}
 	if scheduled := pod.Condition("PodScheduled"); scheduled.False() {
-		return wait.Verdictf(wait.Pending, "the pod cannot be scheduled%s", inBrackets(scheduled.Cause())), true
+		return wait.Verdictf(wait.Pending, "the pod cannot be scheduled%s", phrase.InBrackets(scheduled.Cause())), true
 	}
 	for _, container := range slices.Concat(pod.Items("status", "initContainerStatuses"), pod.Items("status", "containerStatuses")) {
 		waiting := container.Map("state", "waiting")
@@ -82,7 +83,7 @@ func job(o object.Object) wait.Verdict {
 	case o.Condition("Complete").True():
 		return wait.Verdictf(wait.Done, "the job is complete")
 	case failed.True():
-		return wait.Verdictf(wait.Failed, "the job has failed%s", inBrackets(failed.Cause()))
+		return wait.Verdictf(wait.Failed, "the job has failed%s", phrase.InBrackets(failed.Cause()))
 	case o.Bool("spec", "suspend"):
 		return wait.Verdictf(wait.Done, "the job is suspended, as its spec asks")
 	default:

@@ -1,7 +1,5 @@
 package schema
 
-//go:generate go run ./generate/common
-
 import (
 	_ "embed"
 	"encoding/json"

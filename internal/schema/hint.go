@@ -9,13 +9,8 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Hint returns advice on a field of a VirtualMachine that the cluster called unknown, or "" if there is none. The path
+// Hint returns advice on a field of this kind that the cluster called unknown, or "" if there is none. The path
 // is as the cluster gives it: spec.template.spec.domain.devices.disks[0].bootorder.
-func Hint(path string) string {
-	return VirtualMachine.Hint(path)
-}
-
-// Hint is the function of that name for an object of this kind.
 func (k Kind) Hint(path string) string {
 	steps := strings.Split(strings.TrimPrefix(path, "."), ".")
 	name := steps[len(steps)-1]

@@ -33,7 +33,7 @@ func TestHint(t *testing.T) {
 		spec + "future.cores":                                  "",
 		"":                                                     "",
 	} {
-		assert.Equal(t, want, Hint(path), path)
+		assert.Equal(t, want, VirtualMachine.Hint(path), path)
 	}
 	assert.Equal(t, "did you mean `cores`?", VirtualMachineInstance.Hint("spec.domain.cpu.Cores"))
 	assert.Empty(t, Kind("").Hint("spec.x"))
@@ -58,7 +58,7 @@ func TestOneOfSiblings(t *testing.T) {
 		spec + "future.efi":                        nil,
 	} {
 		keys := strings.Split(path, ".")
-		assert.Equal(t, want, OneOfSiblings(keys[:len(keys)-1], keys[len(keys)-1]), path)
+		assert.Equal(t, want, VirtualMachine.OneOfSiblings(keys[:len(keys)-1], keys[len(keys)-1]), path)
 	}
 }
 

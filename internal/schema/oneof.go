@@ -9,13 +9,8 @@ type oneOf struct {
 	Enforced bool `json:"enforced"`
 }
 
-// OneOfSiblings returns the keys that key excludes in the mapping at path, which starts at the root of a
-// VirtualMachine and leaves list indexes out: "bios" for spec.template.spec.domain.firmware.bootloader and "efi".
-func OneOfSiblings(path []string, key string) []string {
-	return VirtualMachine.OneOfSiblings(path, key)
-}
-
-// OneOfSiblings is the function of that name for an object of this kind.
+// OneOfSiblings returns the keys that key excludes in the mapping at path, which starts at the root of an object
+// of this kind and leaves list indexes out: "bios" for spec.template.spec.domain.firmware.bootloader and "efi".
 func (k Kind) OneOfSiblings(path []string, key string) []string {
 	mapping := lookup(k, path).element()
 	if mapping == nil {

@@ -29,13 +29,11 @@ func Size(option string, value any) (resource.Quantity, error) {
 	return size, nil
 }
 
-// Quantity reads an amount that does not count bytes, such as CPU. The error is a Problems for the option.
-func Quantity(option string, value any) (resource.Quantity, error) {
-	_, quantity, fault := readQuantity(plain(value), false)
-	if fault != "" {
-		return resource.Quantity{}, Problems{{Path: option, Message: fault}}
-	}
-	return quantity, nil
+// SameQuantity reports whether both values are quantities, and of one amount, as 1Gi and 1024Mi are. Any value may be given.
+func SameQuantity(a, b any) bool {
+	left, leftIsValid := parseQuantity(quantityText(a))
+	right, rightIsValid := parseQuantity(quantityText(b))
+	return leftIsValid && rightIsValid && left.Equal(right)
 }
 
 // readQuantity returns the value as text and parsed, or else what is wrong with it.

@@ -119,11 +119,23 @@ func TestSize(t *testing.T) {
 	}
 }
 
-func TestQuantity(t *testing.T) {
+func TestAQuantityThatIsNoSizeMayBeSmall(t *testing.T) {
 	t.Parallel()
-	cpu, err := Quantity("cpu", 0.5)
-	require.NoError(t, err)
+	_, cpu, fault := readQuantity(0.5, false)
+	assert.Empty(t, fault)
 	assert.Equal(t, "500m", cpu.String())
-	_, err = Quantity("cpu", "2 cores")
-	require.EqualError(t, err, `cpu must be a quantity such as 2, 0.5 or 500m, not "2 cores"`)
+	_, _, fault = readQuantity("2 cores", false)
+	assert.Equal(t, `must be a quantity such as 2, 0.5 or 500m, not "2 cores"`, fault)
+}
+
+func TestSameQuantity(t *testing.T) {
+	t.Parallel()
+	for pair, want := range map[[2]any]bool{
+		{"1Gi", "1024Mi"}: true, {int64(2), "2000m"}: true, {0.5, "500m"}: true,
+		{"1Gi", "1G"}: false, {"web", "web"}: false, {nil, nil}: false, {"k", "m"}: false,
+		// A short commit hash can look like a number with millions of digits.
+		{"4e81234567", "1234567"}: false, {"1e-999999999", "1"}: false,
+	} {
+		assert.Equal(t, want, SameQuantity(pair[0], pair[1]), pair)
+	}
 }

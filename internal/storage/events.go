@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +24,7 @@ func eventsAbout(events []object.Object, subjects ...object.Object) []object.Obj
 func lastMessage(events []object.Object, reason string) string {
 	var latest object.Object
 	for _, event := range events {
-		if event.String("reason") == reason && !eventTime(event).Before(eventTime(latest)) {
+		if event.String("reason") == reason && !wait.EventTime(event).Before(wait.EventTime(latest)) {
 			latest = event
 		}
 	}
@@ -48,16 +47,11 @@ func tally(events []object.Object, reason string) (count int64, last time.Time) 
 			continue
 		}
 		count += wait.EventCount(event)
-		if at := eventTime(event); at.After(last) {
+		if at := wait.EventTime(event); at.After(last) {
 			last = at
 		}
 	}
 	return count, last
-}
-
-func eventTime(event object.Object) time.Time {
-	at, _ := time.Parse(time.RFC3339, cmp.Or(event.String("series", "lastObservedTime"), event.String("lastTimestamp"), event.String("eventTime")))
-	return at
 }
 
 // isNoise tells the warnings that healthy transfers cause too, and that would send a reader the wrong way.

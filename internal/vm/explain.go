@@ -34,7 +34,7 @@ func optionPath(path string) string {
 // Hint advises on a field that the cluster calls unknown. KubeVirt's spec is not the spec option, so a
 // field that belongs in the former is sent to its own option.
 func (r *Request) Hint(path string) string {
-	hint := schema.Hint(path)
+	hint := schema.VirtualMachine.Hint(path)
 	_, homes, _ := strings.Cut(strings.TrimSuffix(hint, "`"), "belongs at `")
 	var inTask []string
 	for home := range strings.SplitSeq(homes, "` or `") {

@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"virtgo.kubevirt/internal/object"
 	"virtgo.kubevirt/internal/schema"
 )
@@ -25,7 +23,7 @@ func dropSiblings(path []string, merged, base, patch object.Object) {
 		case base[key] != nil:
 			dropSiblings(append(slices.Clip(path), key), merged.Map(key), base.Map(key), patch.Map(key))
 		default:
-			for _, sibling := range schema.OneOfSiblings(path, key) {
+			for _, sibling := range schema.VirtualMachine.OneOfSiblings(path, key) {
 				if patch[sibling] == nil {
 					delete(merged, sibling)
 				}
@@ -68,7 +66,7 @@ func contradiction(path []string, given, other any) []string {
 	givenMap, isMap := given.(map[string]any)
 	otherMap, otherIsMap := other.(map[string]any)
 	if !isMap || !otherIsMap {
-		if given == nil || other == nil || object.Equal(given, other) || sameQuantity(given, other) {
+		if given == nil || other == nil || object.Equal(given, other) || schema.SameQuantity(given, other) {
 			return nil
 		}
 		return path
@@ -77,23 +75,11 @@ func contradiction(path []string, given, other any) []string {
 		if at := contradiction(append(slices.Clip(path), key), givenMap[key], otherMap[key]); at != nil {
 			return at
 		}
-		for _, sibling := range schema.OneOfSiblings(path, key) {
+		for _, sibling := range schema.VirtualMachine.OneOfSiblings(path, key) {
 			if givenMap[sibling] != nil && otherMap[key] != nil {
 				return append(slices.Clip(path), sibling)
 			}
 		}
 	}
 	return nil
-}
-
-func sameQuantity(a, b any) bool {
-	left, leftIsValid := quantity(a)
-	right, rightIsValid := quantity(b)
-	return leftIsValid && rightIsValid && left.Equal(right)
-}
-
-func quantity(value any) (resource.Quantity, bool) {
-	text, _ := value.(string)
-	parsed, err := resource.ParseQuantity(text)
-	return parsed, err == nil
 }

@@ -3,6 +3,7 @@ package vm
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/object"
@@ -47,7 +48,7 @@ func PredictRestart(before, after object.Object) bool {
 		updated.Set(old.Get(sockets...), sockets...)
 	}
 	bytes := func(vm object.Object, key string) int64 {
-		size, _ := quantity(vm.Get(inInstanceSpec("domain.memory." + key)...))
+		size, _ := resource.ParseQuantity(vm.String(inInstanceSpec("domain.memory." + key)...))
 		return size.Value()
 	}
 	if guest := inInstanceSpec("domain.memory.guest"); grows(bytes(old, "guest"), bytes(updated, "guest"), bytes(old, "maxGuest")) {

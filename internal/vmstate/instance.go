@@ -8,6 +8,7 @@ import (
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/wait"
 )
 
@@ -49,9 +50,9 @@ func Instance(vmi object.Object) wait.Verdict {
 	case status.Phase == kubevirtv1.Succeeded:
 		return wait.Verdictf(wait.Stuck, "the guest has powered off")
 	case status.Phase == kubevirtv1.Failed:
-		return wait.Verdictf(wait.Stuck, "the instance has failed%s", inBrackets(status.Reason))
+		return wait.Verdictf(wait.Stuck, "the instance has failed%s", phrase.InBrackets(status.Reason))
 	case Paused(vmi):
-		return wait.Verdictf(wait.Pending, "the instance is paused%s", inBrackets(vmi.Condition(string(kubevirtv1.VirtualMachineInstancePaused)).Reason))
+		return wait.Verdictf(wait.Pending, "the instance is paused%s", phrase.InBrackets(vmi.Condition(string(kubevirtv1.VirtualMachineInstancePaused)).Reason))
 	case status.Phase == kubevirtv1.Running && ready.True():
 		return wait.Verdictf(wait.Done, "the instance is ready on node %s", status.NodeName)
 	}
@@ -65,7 +66,7 @@ func Instance(vmi object.Object) wait.Verdict {
 		verdict = wait.Verdictf(wait.Pending, "the guest runs, but its readiness probe has not passed (initial delay %d s)",
 			vmi.Int("spec", "readinessProbe", "initialDelaySeconds"))
 	default:
-		verdict = wait.Verdictf(wait.Pending, "the instance is Running, but not ready%s", inBrackets(ready.Cause()))
+		verdict = wait.Verdictf(wait.Pending, "the instance is Running, but not ready%s", phrase.InBrackets(ready.Cause()))
 	}
 	return verdict.At(string(status.Phase))
 }
@@ -76,7 +77,7 @@ func hindrance(o object.Object) (wait.Verdict, bool) {
 		return faultOrCapacity("the instance cannot start", synchronized), true
 	}
 	if scheduled := o.Condition(string(corev1.PodScheduled)); scheduled.False() {
-		return wait.Verdictf(wait.Pending, "the instance cannot be scheduled%s", inBrackets(scheduled.Cause())), true
+		return wait.Verdictf(wait.Pending, "the instance cannot be scheduled%s", phrase.InBrackets(scheduled.Cause())), true
 	}
 	return wait.Verdict{}, false
 }
@@ -87,12 +88,5 @@ func faultOrCapacity(lead string, condition object.Condition) wait.Verdict {
 	if strings.Contains(condition.Message, "exceeded quota") {
 		state = wait.Pending
 	}
-	return wait.Verdictf(state, "%s%s", lead, inBrackets(condition.Cause()))
-}
-
-func inBrackets(detail string) string {
-	if detail == "" {
-		return ""
-	}
-	return " (" + detail + ")"
+	return wait.Verdictf(state, "%s%s", lead, phrase.InBrackets(condition.Cause()))
 }

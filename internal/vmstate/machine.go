@@ -7,6 +7,7 @@ import (
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/wait"
 )
 
@@ -68,7 +69,7 @@ func MachineReady(vm object.Object) wait.Verdict {
 	if verdict, hindered := hindrance(vm); hindered && vm.Bool("status", "created") && printable != kubevirtv1.VirtualMachineStatusStopped {
 		return verdict
 	}
-	return wait.Verdictf(wait.Pending, "it is %s, with run strategy %s%s", printable, RunStrategy(vm), inBrackets(ready.Cause())).
+	return wait.Verdictf(wait.Pending, "it is %s, with run strategy %s%s", printable, RunStrategy(vm), phrase.InBrackets(ready.Cause())).
 		At(string(printable))
 }
 

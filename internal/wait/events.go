@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"virtgo.kubevirt/internal/cluster"
 	"virtgo.kubevirt/internal/object"
@@ -40,7 +41,7 @@ func RecentWarnings(ctx context.Context, client *cluster.Client, about ...object
 // DescribeEvents words the latest few events, oldest first.
 func DescribeEvents(events []object.Object) []string {
 	events = slices.SortedStableFunc(slices.Values(events), func(a, b object.Object) int {
-		return cmp.Compare(lastSeen(a), lastSeen(b))
+		return EventTime(a).Compare(EventTime(b))
 	})
 	var lines []string
 	for _, event := range events[max(0, len(events)-mostWarnings):] {
@@ -59,7 +60,8 @@ func EventCount(event object.Object) int64 {
 	return max(1, event.Int("count"), event.Int("series", "count"))
 }
 
-// lastSeen returns an RFC 3339 time in UTC, which sorts as text.
-func lastSeen(event object.Object) string {
-	return cmp.Or(event.String("series", "lastObservedTime"), event.String("lastTimestamp"), event.String("eventTime"))
+// EventTime returns when an event last occurred, in either of the API's two forms.
+func EventTime(event object.Object) time.Time {
+	at, _ := time.Parse(time.RFC3339, cmp.Or(event.String("series", "lastObservedTime"), event.String("lastTimestamp"), event.String("eventTime")))
+	return at
 }

@@ -51,6 +51,11 @@ func (o Options) PollInterval() time.Duration {
 	return max(seconds(o.WaitSleep), shortest)
 }
 
+// Limits returns wait_timeout and stuck_timeout, for work that has a loop of its own. A stuck limit of 0 is never.
+func (o Options) Limits() (timeout, stuck time.Duration) {
+	return seconds(o.WaitTimeout), o.stuckLimit()
+}
+
 func (o Options) stuckLimit() time.Duration {
 	if o.StuckTimeout != nil {
 		return seconds(*o.StuckTimeout)

@@ -54,7 +54,7 @@ func run(ctx context.Context, task *ansible.Task, opts *options, res *lookup.Res
 
 	waits := opts.Lookup.Waiting.Wait
 	waiter := wait.Start(opts.Lookup.Waiting, task.Progress)
-	resource, err := client.Locate(ctx, opts.APIVersion, opts.Kind)
+	resource, err := client.Discover(ctx, opts.APIVersion, opts.Kind)
 	if cluster.IsAPIMissing(err) && !task.Given("api_version") {
 		// The core kinds never change, so there is nothing to wait for.
 		if err = fmt.Errorf("%w; give the kind's api_version", err); waits {
@@ -96,7 +96,7 @@ func awaitKind(ctx context.Context, client *cluster.Client, waiter *wait.Waiter,
 		Aim:     "be served",
 		Judge: func() wait.Verdict {
 			var err error
-			switch resource, err = client.Locate(ctx, opts.APIVersion, opts.Kind); {
+			switch resource, err = client.Discover(ctx, opts.APIVersion, opts.Kind); {
 			case err == nil:
 				return wait.Verdictf(wait.Done, "it is served")
 			case cluster.IsAPIMissing(err) || cluster.AsError(err).Passing():

@@ -1,4 +1,4 @@
-// Command generate writes the JSON Schema that package schema embeds, from KubeVirt's Go types.
+// Command generate writes the schemas that package schema embeds, from the Go types of KubeVirt and Kubernetes.
 package main
 
 import (
@@ -16,20 +16,25 @@ import (
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
 )
 
-const outputFile = "kubevirt.schema.json"
+// generators make the content of each file.
+func generators() map[string]func() ([]byte, error) {
+	return map[string]func() ([]byte, error){"kubevirt.schema.json": kubevirtSchema, "common.schema.json": commonSchema}
+}
 
 func main() {
-	document, err := generate()
-	if err == nil {
-		err = os.WriteFile(outputFile, document, 0o644) //nolint:gosec // A source file.
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "generating the KubeVirt schema:", err)
-		os.Exit(1)
+	for file, generate := range generators() {
+		document, err := generate()
+		if err == nil {
+			err = os.WriteFile(file, document, 0o644) //nolint:gosec // A source file.
+		}
+		if err != nil {
+			fmt.Fprintf(os.Stderr, "generating %s: %v\n", file, err)
+			os.Exit(1)
+		}
 	}
 }
 
-func generate() ([]byte, error) {
+func kubevirtSchema() ([]byte, error) {
 	all := definitions{}
 	for _, root := range []reflect.Type{
 		reflect.TypeFor[kubevirtv1.VirtualMachine](),

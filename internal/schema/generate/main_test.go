@@ -8,13 +8,15 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestEmbeddedSchemaIsCurrent(t *testing.T) {
+func TestEmbeddedSchemasAreCurrent(t *testing.T) {
 	t.Parallel()
-	want, err := generate()
-	require.NoError(t, err)
-	got, err := os.ReadFile(filepath.Join("..", outputFile))
-	require.NoError(t, err)
-	require.Equal(t, string(want), string(got), "%s is stale: run go generate ./internal/schema", outputFile)
+	for file, generate := range generators() {
+		want, err := generate()
+		require.NoError(t, err)
+		got, err := os.ReadFile(filepath.Join("..", file))
+		require.NoError(t, err)
+		require.Equal(t, string(want), string(got), "%s is stale: run go generate ./internal/schema", file)
+	}
 }
 
 func TestRulesMustNameExistingFields(t *testing.T) {

@@ -1,6 +1,3 @@
-// Command common describes the kinds beside KubeVirt's main ones that manifests often have. They need
-// typing and hints only, so nothing but field names and types is written. Linking their Go types instead
-// would add megabytes to the executable.
 package main
 
 import (
@@ -8,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -27,10 +23,9 @@ import (
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
 )
 
-const outputFile = "common.schema.json"
-
-// kinds lists the Go types by API version.
-func kinds() map[string][]any {
+// commonKinds lists, by API version, the kinds beside KubeVirt's main ones that manifests often have.
+// Linking their Go types instead of describing them would add megabytes to the executable.
+func commonKinds() map[string][]any {
 	return map[string][]any{
 		"v1": {
 			(*corev1.ConfigMap)(nil), (*corev1.LimitRange)(nil), (*corev1.Node)(nil), (*corev1.PersistentVolume)(nil),
@@ -49,21 +44,10 @@ func kinds() map[string][]any {
 	}
 }
 
-func main() {
-	document, err := generate()
-	if err == nil {
-		err = os.WriteFile(outputFile, document, 0o644) //nolint:gosec // A source file.
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "describing the common kinds:", err)
-		os.Exit(1)
-	}
-}
-
-// generate writes one definition on each line. A kind's is named as in "apps/v1/Deployment".
-func generate() ([]byte, error) {
-	all := definitions{}
-	for apiVersion, pointers := range kinds() {
+// commonSchema writes one definition on each line. A kind's is named as in "apps/v1/Deployment".
+func commonSchema() ([]byte, error) {
+	all := outlines{}
+	for apiVersion, pointers := range commonKinds() {
 		for _, pointer := range pointers {
 			goType := reflect.TypeOf(pointer).Elem()
 			all[apiVersion+"/"+goType.Name()] = all.schemaOf(goType)
@@ -80,12 +64,10 @@ func generate() ([]byte, error) {
 	return append(out.Bytes(), "\n}\n"...), nil
 }
 
-type (
-	keywords    map[string]any
-	definitions map[string]keywords
-)
+// outlines are definitions with nothing but field names and types, which is all that typing and hints need.
+type outlines map[string]keywords
 
-func (all definitions) schemaOf(goType reflect.Type) keywords {
+func (all outlines) schemaOf(goType reflect.Type) keywords {
 	switch goType {
 	case reflect.TypeFor[metav1.ObjectMeta]():
 		return keywords{"$ref": "#/definitions/meta.ObjectMeta"}
@@ -123,7 +105,7 @@ func (all definitions) schemaOf(goType reflect.Type) keywords {
 	}
 }
 
-func (all definitions) addFields(goType reflect.Type, properties keywords) {
+func (all outlines) addFields(goType reflect.Type, properties keywords) {
 	for field := range goType.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		// "0400" means octal, so reading it as four hundred would give a file other permissions.
