@@ -1,4 +1,4 @@
-"""Every use of Ansible's private API, so that a new ansible-core is met in one file."""
+"""The private APIs of Ansible that differ between versions, so that a new ansible-core is met in one file."""
 
 from __future__ import annotations
 
