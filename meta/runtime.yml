@@ -18,35 +18,6 @@ action_groups:
     - kubevirt_vmi_info
     - vmi_info
 plugin_routing:
-  action:
-    kubevirt_cdi_upload:
-      redirect: virtgo.kubevirt.module
-    kubevirt_fleet:
-      redirect: virtgo.kubevirt.module
-    kubevirt_pvc:
-      redirect: virtgo.kubevirt.module
-    kubevirt_resource:
-      redirect: virtgo.kubevirt.module
-    kubevirt_resource_info:
-      redirect: virtgo.kubevirt.module
-    kubevirt_vm:
-      redirect: virtgo.kubevirt.module
-    kubevirt_vm_clone:
-      redirect: virtgo.kubevirt.module
-    kubevirt_vm_disk:
-      redirect: virtgo.kubevirt.module
-    kubevirt_vm_info:
-      redirect: virtgo.kubevirt.module
-    kubevirt_vm_migrate:
-      redirect: virtgo.kubevirt.module
-    kubevirt_vm_service:
-      redirect: virtgo.kubevirt.module
-    kubevirt_vm_snapshot:
-      redirect: virtgo.kubevirt.module
-    kubevirt_vmi_info:
-      redirect: virtgo.kubevirt.module
-    vmi_info:
-      redirect: virtgo.kubevirt.module
   modules:
     kubevirt_cdi_upload:
       action_plugin: virtgo.kubevirt.module

@@ -38,5 +38,5 @@ func describe(check bool) error {
 		return err
 	}
 	maps.Copy(files, plugin)
-	return files.Sync(".", check, "plugins/modules/*.py", "docs/modules/*.md")
+	return files.Sync(".", check, "plugins/action/*.py", "plugins/modules/*.py", "docs/modules/*.md")
 }

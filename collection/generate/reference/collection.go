@@ -140,6 +140,7 @@ func (c *Collection) Files() (output.Files, error) {
 	for _, module := range c.Modules {
 		files["docs/modules/"+module.Name+".md"] = module.page()
 		for _, name := range module.names() {
+			files["plugins/action/"+name+".py"] = []byte(actionAlias)
 			add("plugins/modules/"+name+".py", func() ([]byte, error) { return module.stub(name) })
 		}
 	}

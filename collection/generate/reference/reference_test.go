@@ -41,16 +41,13 @@ func TestEveryNameGetsAStubAndARoute(t *testing.T) {
 	t.Parallel()
 	files := demoFiles(t)
 	assert.Equal(t, []string{
-		"docs/modules.md", "docs/modules/demo.md", "meta/runtime.yml",
+		"docs/modules.md", "docs/modules/demo.md", "meta/runtime.yml", "plugins/action/demo.py", "plugins/action/old_demo.py",
 		"plugins/doc_fragments/connection.py", "plugins/modules/demo.py", "plugins/modules/old_demo.py",
 	}, slices.Sorted(maps.Keys(files)))
 	assert.YAMLEq(t, `
 requires_ansible: ">=2.14.0"
 action_groups: {kubevirt: [demo, old_demo]}
 plugin_routing:
-  action:
-    demo: {redirect: virtgo.kubevirt.module}
-    old_demo: {redirect: virtgo.kubevirt.module}
   modules:
     demo: {action_plugin: virtgo.kubevirt.module}
     old_demo: {action_plugin: virtgo.kubevirt.module}

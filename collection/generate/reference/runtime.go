@@ -6,6 +6,17 @@ import (
 	"virtgo.kubevirt/collection/generate/output"
 )
 
+// actionAlias is the action plugin under a module's own name. Ansible's main process looks for one, and so
+// loads the code once for all its workers, which otherwise compile it anew for every task. A redirect in
+// runtime.yml would do that too, but makes Ansible ignore module_defaults that name a module.
+const actionAlias = "# " + output.Notice + `
+"""Has Ansible load the action plugin once, and not in every task's worker."""
+
+from .module import ActionModule
+
+__all__ = ["ActionModule"]
+`
+
 // runtime returns meta/runtime.yml, which routes each name to the action plugin
 // and puts it in the group that module_defaults can address.
 func (c *Collection) runtime() ([]byte, error) {
@@ -14,17 +25,14 @@ func (c *Collection) runtime() ([]byte, error) {
 		names = append(names, module.names()...)
 	}
 	slices.Sort(names)
-	var routes, actions mapping
+	var routes mapping
 	for _, name := range names {
 		routes = append(routes, pair{name, mapping{{"action_plugin", collectionName + ".module"}}})
-		// Ansible's main process looks for an action of the module's own name. Finding one, it loads
-		// the plugin once for all its workers, which otherwise compile it again for every task.
-		actions = append(actions, pair{name, mapping{{"redirect", collectionName + ".module"}}})
 	}
 	text, err := mapping{
 		{"requires_ansible", ">=2.14.0"},
 		{"action_groups", mapping{{"kubevirt", names}}},
-		{"plugin_routing", mapping{{"action", actions}, {"modules", routes}}},
+		{"plugin_routing", mapping{{"modules", routes}}},
 	}.text()
 	return []byte("# " + output.Notice + "\n---\n" + text), err
 }

@@ -1,5 +1,0 @@
-package main
-
-import "virtgo.kubevirt/tests/sandbox/cdisim"
-
-func init() { parts = append(parts, cdisim.Install) }

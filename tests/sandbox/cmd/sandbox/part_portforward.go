@@ -1,5 +1,0 @@
-package main
-
-import "virtgo.kubevirt/tests/sandbox/portsim"
-
-func init() { parts = append(parts, portsim.Install) }
