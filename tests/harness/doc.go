@@ -25,5 +25,5 @@
 //	VIRTGO_SANDBOX          build/bin/sandbox
 //	SANDBOX_KUBECONFIG      .sandbox/kubeconfig
 //
-// TOOLS moves .tools, as it does for make. With VIRTGO_KEEP=1, a failed test keeps its namespace.
+// TOOLS moves .tools, as it does for make.
 package harness

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -24,6 +25,8 @@ import (
 
 // patience bounds every poll and process. It is long because a passing test never uses it up.
 const patience = 2 * time.Minute
+
+const inertLabel = "sandbox.virtgo.kubevirt/inert"
 
 // Harness is one test's view of the sandbox.
 type Harness struct {
@@ -87,7 +90,7 @@ func Ready() error {
 	return err
 }
 
-// New gives the test a namespace, which is deleted when it ends.
+// New gives the test a namespace, which the simulator leaves alone once the test has ended.
 func New(t testing.TB) *Harness {
 	t.Helper()
 	return inNewNamespace(t, Args{})
@@ -96,7 +99,7 @@ func New(t testing.TB) *Harness {
 // NewInert is [New] with a namespace that the simulator leaves alone, so that the test can plant any status.
 func NewInert(t testing.TB) *Harness {
 	t.Helper()
-	return inNewNamespace(t, Args{"sandbox.virtgo.kubevirt/inert": "true"})
+	return inNewNamespace(t, Args{inertLabel: "true"})
 }
 
 func inNewNamespace(t testing.TB, labels Args) *Harness {
@@ -114,7 +117,11 @@ func (s *sandbox) newHarness(t testing.TB, labels Args) *Harness {
 		Kubeconfig: s.kubeconfig, Config: s.config, Client: s.client, t: t, sandbox: s,
 	}
 	h.Create(Args{"apiVersion": "v1", "kind": "Namespace", "metadata": Args{"name": h.Namespace, "labels": labels}})
-	h.deleteAtEnd(Namespace, h.Namespace)
+	// Deleting a namespace costs two requests for every kind. This ends all activity, and leaves a failure to be looked at.
+	h.atEnd(Namespace, h.Namespace, func(ctx context.Context, namespaces dynamic.ResourceInterface) error {
+		_, err := namespaces.Patch(ctx, h.Namespace, types.MergePatchType, []byte(`{"metadata":{"labels":{"`+inertLabel+`":"true"}}}`), metav1.PatchOptions{})
+		return err
+	})
 	return h
 }
 
@@ -173,17 +180,19 @@ func poll(condition func() bool) bool {
 }
 
 func (h *Harness) deleteAtEnd(kind Kind, name string) {
+	h.atEnd(kind, name, func(ctx context.Context, resource dynamic.ResourceInterface) error {
+		return resource.Delete(ctx, name, metav1.DeleteOptions{})
+	})
+}
+
+func (h *Harness) atEnd(kind Kind, name string, tidy func(context.Context, dynamic.ResourceInterface) error) {
 	resource := h.Resource(kind)
 	h.t.Cleanup(func() {
-		if h.t.Failed() && os.Getenv("VIRTGO_KEEP") != "" {
-			h.t.Logf("kept %s %s", kind, name)
-			return
-		}
 		// The test's own context has ended by now.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(h.t.Context()), patience)
 		defer cancel()
-		if err := resource.Delete(ctx, name, metav1.DeleteOptions{}); err != nil {
-			h.t.Logf("cannot delete %s %s: %v", kind, name, err)
+		if err := tidy(ctx, resource); err != nil {
+			h.t.Logf("cannot tidy up %s %s: %v", kind, name, err)
 		}
 	})
 }

@@ -54,7 +54,10 @@ func newCluster(t *testing.T, metadata ...string) cluster {
 	c := cluster{t: t}.as(config)
 	body := merge(t, append([]string{"generateName: conformance-"}, metadata...)...)
 	c.namespace = c.must(http.MethodPost, "/api/v1/namespaces", `{"metadata":`+body+`}`).text("metadata.name")
-	t.Cleanup(func() { c.must(http.MethodDelete, "/api/v1/namespaces/"+c.namespace, "") })
+	// This ends all activity for far fewer requests than deleting the namespace.
+	t.Cleanup(func() {
+		c.must(http.MethodPatch, "/api/v1/namespaces/"+c.namespace, `{"metadata":{"labels":{"`+knob+`inert":"true"}}}`)
+	})
 	return c
 }
 

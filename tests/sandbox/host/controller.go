@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// InertLabel, on a namespace from its creation, keeps the simulator out of it. With the
+// InertLabel, on a namespace, keeps the simulator out of it. With the
 // value "true" neither controllers nor webhooks act there; with "controllers", webhooks still do.
 const InertLabel = "sandbox.virtgo.kubevirt/inert"
 

@@ -14,13 +14,19 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"virtgo.kubevirt/tests/sandbox/cdisim"
 	"virtgo.kubevirt/tests/sandbox/controlplane"
 	"virtgo.kubevirt/tests/sandbox/crds"
 	"virtgo.kubevirt/tests/sandbox/host"
+	"virtgo.kubevirt/tests/sandbox/nodes"
+	"virtgo.kubevirt/tests/sandbox/opsim"
+	"virtgo.kubevirt/tests/sandbox/poolsim"
+	"virtgo.kubevirt/tests/sandbox/portsim"
+	"virtgo.kubevirt/tests/sandbox/virtsim"
 )
 
-// parts are the pieces of the simulator. Each appends itself in a file part_<name>.go.
-var parts []host.Part
+// parts are the pieces of the simulator.
+var parts = []host.Part{cdisim.Install, nodes.Install, virtsim.Install, opsim.Install, poolsim.Install, portsim.Install}
 
 // serve is the background process: it runs the simulator, and is the servers' parent.
 func serve(f folder) (err error) {
