@@ -46,7 +46,7 @@ func BenchmarkWait(b *testing.B) {
 // noteReadiness watches the instances, and stores the Unix time at which each was first seen ready under its name.
 func noteReadiness(b *testing.B, h *harness.Harness) *sync.Map {
 	b.Helper()
-	watcher, err := h.Resource(harness.VMI).Watch(b.Context(), metav1.ListOptions{})
+	watcher, err := h.Resource(harness.VMI).Watch(b.Context(), metav1.ListOptions{ResourceVersion: "0"})
 	require.NoError(b, err)
 	readyAt := &sync.Map{}
 	go func() {
