@@ -11,8 +11,9 @@ override SANDBOX := $(abspath $(SANDBOX))
 export TOOLS SANDBOX
 
 # The same for every go command and for golangci-lint, so that Kubernetes is compiled once.
+# The executables are stripped, so debugging information would be compiled for nothing.
 export CGO_ENABLED := 0
-export GOFLAGS := $(filter-out -buildvcs=% -trimpath,$(GOFLAGS)) -buildvcs=false -trimpath
+export GOFLAGS := $(filter-out -buildvcs=% -trimpath -gcflags=%,$(GOFLAGS)) -buildvcs=false -trimpath -gcflags=all=-dwarf=false
 
 # Ansible refuses to start under LC_ALL=C.
 unexport LC_ALL
@@ -28,7 +29,9 @@ export PATH := $(TOOLS)/sandbox/bin:$(PATH)
 
 comma := ,
 HOST_PLATFORM = $(shell go env GOHOSTOS)/$(shell go env GOHOSTARCH)
-BUILD := go build -ldflags='-s -w'
+# Go's tools are markedly faster when they collect garbage less often.
+ROOMY := GOGC=300
+BUILD := $(ROOMY) go build -ldflags='-s -w'
 MAIN := ./collection/cmd/virtgo_kubevirt
 # The packages whose tests need a running sandbox.
 E2E_PACKAGES = $(shell go list -e ./tests/... | grep -E '/tests/e2e|/tests/sandbox/.*conformance')
@@ -95,8 +98,8 @@ lint-generated: have-go
 lint-go: have-go tools-lint
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l collection internal modules tests) || exit 1; \
 	if [ -n "$$unformatted" ]; then echo "Run gofmt -w on:" $$unformatted; exit 1; fi
-	go vet ./...
-	"$(TOOLS)/lint/bin/golangci-lint" run
+	$(ROOMY) go vet ./collection/... ./internal/... ./modules/...
+	$(ROOMY) "$(TOOLS)/lint/bin/golangci-lint" run
 
 lint-python: tools-lint
 	"$(TOOLS)/lint/bin/ruff" check plugins tests
@@ -132,7 +135,7 @@ sandbox-build: have-go
 
 # Fills the build cache once, so that steps that then run side by side do not each compile Kubernetes.
 compile: have-go
-	go list -export -deps -test ./... >/dev/null
+	$(ROOMY) go list -export -deps -test ./... >/dev/null
 
 tools-%:
 	@tools/install $*

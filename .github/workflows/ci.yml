@@ -28,6 +28,8 @@ jobs:
       - name: Take back what root wrote
         if: always()
         run: sudo chown -R "$(id -u)" . "$(go env GOCACHE)" "$(go env GOPATH)"
+      # make test packs a tarball for one platform; compiling for the second takes minutes.
+      - run: make dist
       - uses: actions/upload-artifact@v4
         if: failure()
         with:

@@ -34,7 +34,7 @@ func onlyOnPath(t *testing.T, programs ...string) harness.Option {
 func withGo(t *testing.T) []harness.Option {
 	t.Helper()
 	options := []harness.Option{patient}
-	names := []string{"GOCACHE", "GOMODCACHE", "GOPROXY", "GOENV"}
+	names := []string{"GOCACHE", "GOMODCACHE", "GOPROXY", "GOENV", "GOFLAGS"}
 	values := strings.Split(developerRuns(t, append([]string{"go", "env"}, names...)...), "\n")
 	for i, name := range names {
 		options = append(options, harness.Env(name, values[i]))
