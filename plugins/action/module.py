@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+from collections.abc import Callable
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
@@ -24,9 +25,10 @@ class ActionModule(ActionBase):
         task_vars = task_vars or {}
         task = internals.Task(self, task_vars)
 
-        module = task.module()
-        args = self._prepare(module, task.args(), task_vars)
-        args["_virtgo_module"] = module
+        def args() -> dict[str, Any]:
+            module = task.module()
+            return {**self._prepare(module, task.args(), task_vars), "_virtgo_module": module}
+
         # No result needs marking against templating: Ansible marks all that an action returns as
         # unsafe before 2.19, and from 2.19 on trusts only text that came from a playbook.
         try:
@@ -36,7 +38,7 @@ class ActionModule(ActionBase):
                     return _run_in_place(task, path, args)
             from ..plugin_utils import remote
 
-            return remote.run(task, args)
+            return remote.run(task, args())
         except executable.UnavailableError as error:
             raise AnsibleActionFail(str(error)) from None
 
@@ -52,13 +54,15 @@ class ActionModule(ActionBase):
         return dict(preparer.prepare(self, args, task_vars))
 
 
-def _run_in_place(task: internals.Task, path: str, args: dict[str, Any]) -> dict[str, Any]:
+def _run_in_place(task: internals.Task, path: str, args: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     display = Display()
 
     def show(line: str) -> None:
         # On stdout it would corrupt the output of JSON callbacks.
         display.display(f"[{task.host}] {line}", stderr=True)
 
-    args["_virtgo_progress"] = not task.no_log
+    def encoded() -> bytes:
+        return task.encode({**args(), "_virtgo_progress": not task.no_log})
+
     display.vvv(f"EXEC {path} -", host=task.host)
-    return process.run(path, task.encode(args), environment=task.environment(), cwd=task.basedir, on_progress=show)
+    return process.run(path, encoded, environment=task.environment(), cwd=task.basedir, on_progress=show)

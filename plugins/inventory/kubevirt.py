@@ -70,7 +70,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
     def _ask(self, path: str, request: dict[str, Any]) -> dict[str, Any]:
         try:
-            reply = process.run(executable.find(), internals.encode(request))
+            reply = process.run(executable.find(), lambda: internals.encode(request))
         except executable.UnavailableError as error:
             raise AnsibleParserError(str(error)) from None
         for warning in reply.get("warnings", []):

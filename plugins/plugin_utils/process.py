@@ -22,12 +22,15 @@ _ORDERS_TO_ANSIBLE = ("_ansible_", "add_group", "add_host", "ansible_facts", "an
 
 def run(
     path: str,
-    args: bytes,
+    args: Callable[[], bytes],
     environment: dict[str, str] | None = None,
     cwd: str | None = None,
     on_progress: Callable[[str], None] = lambda line: None,
 ) -> dict[str, Any]:
-    """Gives the executable its JSON args on standard input, and returns its result."""
+    """Gives the executable its JSON args on standard input, and returns its result.
+
+    args is called once the executable has been started, so that both work at the same time.
+    """
     try:
         child = subprocess.Popen(
             [path, "-"],
@@ -42,7 +45,7 @@ def run(
     except OSError as error:
         raise UnavailableError(f"Cannot start {path}: {error}") from None
     with child, _stopped_if_interrupted(child):
-        stdout, stderr = _exchange(child, args, on_progress)
+        stdout, stderr = _exchange(child, args(), on_progress)
         status = child.wait()
     return parse_result(status, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
 
