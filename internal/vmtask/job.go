@@ -81,12 +81,12 @@ type Result struct {
 
 // Guest is where a machine's instance is. A task that waits returns it, if it may read instances.
 type Guest struct {
-	// The guest's first address that is not link-local, or null. Returned with a wait.
-	IPAddress *string `json:"ip_address"`
+	// The guest's first address that is not link-local. Empty while there is none. Returned with a wait.
+	IPAddress string `json:"ip_address"`
 	// All such addresses, those of the first interface first. Returned with a wait.
 	IPAddresses []string `json:"ip_addresses"`
-	// The node that the guest runs on, or null. Returned with a wait.
-	Node *string `json:"node"`
+	// The node that the guest runs on. Empty while there is none. Returned with a wait.
+	Node string `json:"node"`
 }
 
 func guestOf(m vm.Machine) *Guest {
@@ -95,11 +95,9 @@ func guestOf(m vm.Machine) *Guest {
 		return guest
 	}
 	if guest.IPAddresses = vmstate.Addresses(m.VMI); len(guest.IPAddresses) > 0 {
-		guest.IPAddress = &guest.IPAddresses[0]
+		guest.IPAddress = guest.IPAddresses[0]
 	}
-	if node := m.VMI.String("status", "nodeName"); node != "" {
-		guest.Node = &node
-	}
+	guest.Node = m.VMI.String("status", "nodeName")
 	return guest
 }
 

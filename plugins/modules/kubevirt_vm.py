@@ -439,7 +439,7 @@ deleted_volumes:
   returned: when it applies
 ip_address:
   description:
-    - The guest's first address that is not link-local, or null. Returned with a wait.
+    - The guest's first address that is not link-local. Empty while there is none. Returned with a wait.
   type: str
   returned: when it applies
 ip_addresses:
@@ -450,7 +450,7 @@ ip_addresses:
   returned: when it applies
 node:
   description:
-    - The node that the guest runs on, or null. Returned with a wait.
+    - The node that the guest runs on. Empty while there is none. Returned with a wait.
   type: str
   returned: when it applies
 ssh_args:

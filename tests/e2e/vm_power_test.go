@@ -48,7 +48,7 @@ func TestVMPowerUnderEveryStrategy(t *testing.T) {
 				return vmStatusIs(runs.Real, vmStatusAfter(state)).Equal("result.spec.template", template).NoWarnings()
 			}
 
-			reach("stopped").Equal("result.spec.runStrategy", whenStopped).Equal("ip_address", nil).
+			reach("stopped").Equal("result.spec.runStrategy", whenStopped).Equal("ip_address", "").
 				Equal("diff.before.power", "running").Equal("diff.after.power", "stopped")
 			assert.Nil(t, h.Find(harness.VMI, "web"))
 			// A start is the same request whether or not it pauses, and what follows it does not depend on the strategy.

@@ -60,7 +60,7 @@ func TestVMWantOfCapacityIsNamedAtTheTimeout(t *testing.T) {
 func TestVMWaitTargets(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	h.Run(vmModule, vmTask(h, "wait: true, annotations: {"+vmKnob+"addresses: 'fe80::1', "+vmKnob+"agent-delay: hold}")).Changed().Equal("ip_address", nil)
+	h.Run(vmModule, vmTask(h, "wait: true, annotations: {"+vmKnob+"addresses: 'fe80::1', "+vmKnob+"agent-delay: hold}")).Changed().Equal("ip_address", "")
 
 	vmRun(h, "wait_for: ip, wait_timeout: 0").Failed("IP address", "only link-local")
 	vmRun(h, "wait_for: agent, wait_timeout: 0").Failed("no guest agent")
