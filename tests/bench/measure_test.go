@@ -111,18 +111,22 @@ peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platfo
 json.dump({"seconds": seconds, "megabytes": peak / 1e6}, open(sys.argv[1], "w"))
 sys.exit(status)`
 
-// measure returns the median usage of the process that run starts with the options it is given.
-func measure(b *testing.B, h *harness.Harness, times int, run func(options ...harness.Option)) usage {
+// measure returns the usage of the process that run starts with the options it is given.
+func measure(b *testing.B, h *harness.Harness, run func(options ...harness.Option)) (used usage) {
 	b.Helper()
 	report := filepath.Join(h.Dir, "usage.json")
+	run(harness.Timeout(longest), harness.Under(filepath.Join(harness.Newest.Bin(b), "python"), "-S", "-c", meter, report))
+	recorded, err := os.ReadFile(report)
+	require.NoError(b, err)
+	require.NoError(b, json.Unmarshal(recorded, &used))
+	return used
+}
+
+func medianUsage(rounds int, once func(round int) usage) usage {
 	var seconds, megabytes samples
-	for range times {
-		run(harness.Timeout(longest), harness.Under(filepath.Join(harness.Newest.Bin(b), "python"), "-S", "-c", meter, report))
-		recorded, err := os.ReadFile(report)
-		require.NoError(b, err)
-		var one usage
-		require.NoError(b, json.Unmarshal(recorded, &one))
-		seconds, megabytes = append(seconds, one.Seconds), append(megabytes, one.Megabytes)
+	for round := range rounds {
+		used := once(round)
+		seconds, megabytes = append(seconds, used.Seconds), append(megabytes, used.Megabytes)
 	}
 	return usage{seconds.median(), megabytes.median()}
 }

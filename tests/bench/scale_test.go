@@ -32,18 +32,19 @@ func BenchmarkScale(b *testing.B) {
 
 // BenchmarkGrowth shows how time and memory grow from 2,000 VMs to 20,000.
 func BenchmarkGrowth(b *testing.B) {
+	const rounds = 3
 	h := harness.NewInert(b)
 	planted := 0
+	cell := func(u usage) string { return duration(u.Seconds) + ", " + megabytes(u) }
 	row := table("Growth with the number of running virtual machines", "VMs", "vmi_info task", "Its executable", "ansible-inventory --graph")
 	for _, size := range []int{2000, 10000, 20000} {
 		plantRunning(b, h, planted, size)
 		planted = size
 
-		executable := measure(b, h, 1, func(options ...harness.Option) {
-			require.Len(b, h.Run("vmi_info", harness.Args{}, options...).OK().List("resources"), size)
-		})
-		cell := func(u usage) string { return duration(u.Seconds) + ", " + megabytes(u) }
-		row(fmt.Sprint(size), cell(listAll(b, h, ours, size)), cell(executable), cell(graph(b, h, ours, size)))
+		task := medianUsage(rounds, func(int) usage { return listAll(b, h, ours, size) })
+		executable := medianUsage(rounds, func(int) usage { return listAllAlone(b, h, size) })
+		inventory := medianUsage(rounds, func(int) usage { return graph(b, h, ours, size) })
+		row(fmt.Sprint(size), cell(task), cell(executable), cell(inventory))
 	}
 }
 
@@ -53,15 +54,22 @@ func listAll(b *testing.B, h *harness.Harness, collection string, count int) usa
 	b.Helper()
 	list := finds(read, collection+"kubevirt_vmi_info", count, harness.Args{"namespace": h.Namespace})
 	var all spans
-	used := measure(b, h, 1, func(options ...harness.Option) { all = play(b, h, []step{list}, options...) })
+	used := measure(b, h, func(options ...harness.Option) { all = play(b, h, []step{list}, options...) })
 	used.Seconds = all.seconds(read)
 	return used
+}
+
+func listAllAlone(b *testing.B, h *harness.Harness, count int) usage {
+	b.Helper()
+	return measure(b, h, func(options ...harness.Option) {
+		require.Len(b, h.Run("vmi_info", harness.Args{}, options...).OK().List("resources"), count)
+	})
 }
 
 func graph(b *testing.B, h *harness.Harness, collection string, hosts int) usage {
 	b.Helper()
 	config := harness.Inventory("kubevirt.yml", "{plugin: "+collection+"kubevirt, namespaces: [$NS]}")
-	return measure(b, h, 1, func(options ...harness.Option) {
+	return measure(b, h, func(options ...harness.Option) {
 		output := h.Ansible("ansible-inventory", append(options, harness.On(harness.Peer), config, harness.Flags("--graph"))...).OK()
 		require.Equal(b, hosts, strings.Count(output.Stdout, h.Namespace+"-vm-"))
 	})

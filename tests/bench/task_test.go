@@ -94,10 +94,8 @@ func BenchmarkExecutable(b *testing.B) {
 			live.Run("kubevirt_vm", machineArgs(live, vm, 2), o...).Changed()
 		}},
 	} {
-		next := 0
-		used := measure(b, live, runs, func(options ...harness.Option) {
-			work.run(names[next], options...)
-			next++
+		used := medianUsage(runs, func(round int) usage {
+			return measure(b, live, func(options ...harness.Option) { work.run(names[round], options...) })
 		})
 		proxy := live.Proxy()
 		work.run(names[runs], harness.Through(proxy))

@@ -38,7 +38,7 @@ func BenchmarkUpload(b *testing.B) {
 		for i, sender := range []string{ours, "curl"} {
 			name := fmt.Sprintf("disk-%d-%d", round, i)
 			h.Run("kubevirt_pvc", harness.Args{"name": name, "size": "5Gi", "cdi_source": harness.Args{"upload": true}, "wait": true}).Changed()
-			peak[sender] = measure(b, h, 1, func(options ...harness.Option) { senders[sender](name, options...) })
+			peak[sender] = measure(b, h, func(options ...harness.Option) { senders[sender](name, options...) })
 			seconds[sender] = append(seconds[sender], peak[sender].Seconds)
 			h.WaitFor(harness.PVC, name, "metadata.annotations[sandbox.virtgo.kubevirt/received-bytes]", strconv.FormatInt(size, 10))
 		}
