@@ -97,8 +97,9 @@ func play(b *testing.B, h *harness.Harness, steps []step, options ...harness.Opt
 
 // usage is what one process took.
 type usage struct {
-	Seconds   float64
-	Megabytes float64
+	Seconds    float64
+	CPUSeconds float64
+	Megabytes  float64
 }
 
 // A child of this large process would inherit its peak memory, so a small one stands between.
@@ -107,8 +108,9 @@ import json, resource, subprocess, sys, time
 start = time.perf_counter()
 status = subprocess.call(sys.argv[2:])
 seconds = time.perf_counter() - start
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-json.dump({"seconds": seconds, "megabytes": peak / 1e6}, open(sys.argv[1], "w"))
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+json.dump({"seconds": seconds, "cpuSeconds": used.ru_utime + used.ru_stime, "megabytes": peak / 1e6}, open(sys.argv[1], "w"))
 sys.exit(status)`
 
 // measure returns the usage of the process that run starts with the options it is given.
@@ -123,10 +125,10 @@ func measure(b *testing.B, h *harness.Harness, run func(options ...harness.Optio
 }
 
 func medianUsage(rounds int, once func(round int) usage) usage {
-	var seconds, megabytes samples
+	var seconds, cpu, megabytes samples
 	for round := range rounds {
 		used := once(round)
-		seconds, megabytes = append(seconds, used.Seconds), append(megabytes, used.Megabytes)
+		seconds, cpu, megabytes = append(seconds, used.Seconds), append(cpu, used.CPUSeconds), append(megabytes, used.Megabytes)
 	}
-	return usage{seconds.median(), megabytes.median()}
+	return usage{seconds.median(), cpu.median(), megabytes.median()}
 }

@@ -36,7 +36,7 @@ func BenchmarkGrowth(b *testing.B) {
 	h := harness.NewInert(b)
 	planted := 0
 	cell := func(u usage) string { return duration(u.Seconds) + ", " + megabytes(u) }
-	row := table("Growth with the number of running virtual machines", "VMs", "vmi_info task", "Its executable", "ansible-inventory --graph")
+	row := table("Growth with the number of running virtual machines", "VMs", "vmi_info task", "Its executable", "The executable's CPU", "ansible-inventory --graph")
 	for _, size := range []int{2000, 10000, 20000} {
 		plantRunning(b, h, planted, size)
 		planted = size
@@ -44,7 +44,7 @@ func BenchmarkGrowth(b *testing.B) {
 		task := medianUsage(rounds, func(int) usage { return listAll(b, h, ours, size) })
 		executable := medianUsage(rounds, func(int) usage { return listAllAlone(b, h, size) })
 		inventory := medianUsage(rounds, func(int) usage { return graph(b, h, ours, size) })
-		row(fmt.Sprint(size), cell(task), cell(executable), cell(inventory))
+		row(fmt.Sprint(size), cell(task), cell(executable), duration(executable.CPUSeconds), cell(inventory))
 	}
 }
 

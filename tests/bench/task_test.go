@@ -73,7 +73,7 @@ func BenchmarkExecutable(b *testing.B) {
 	}
 	boot(live, names...)
 
-	row := table("The executable alone", "Task", "Time", "Peak memory", "Requests")
+	row := table("The executable alone", "Task", "Time", "CPU", "Peak memory", "Requests")
 	for _, work := range []struct {
 		name string
 		run  func(vm string, options ...harness.Option)
@@ -99,6 +99,6 @@ func BenchmarkExecutable(b *testing.B) {
 		})
 		proxy := live.Proxy()
 		work.run(names[runs], harness.Through(proxy))
-		row(work.name, duration(used.Seconds), megabytes(used), strconv.Itoa(len(proxy.Requests())))
+		row(work.name, duration(used.Seconds), duration(used.CPUSeconds), megabytes(used), strconv.Itoa(len(proxy.Requests())))
 	}
 }
