@@ -10,6 +10,12 @@
           volume:
             containerDisk:
               image: quay.io/containerdisks/fedora:latest
+      # KubeVirt's default binding, bridge, cannot be live-migrated.
+      interfaces:
+        - name: default
+          masquerade: {}
+          network:
+            pod: {}
     vms:
       - web-1
       - web-2

@@ -174,6 +174,12 @@ EXAMPLES = r"""
           volume:
             containerDisk:
               image: quay.io/containerdisks/fedora:latest
+      # KubeVirt's default binding, bridge, cannot be live-migrated.
+      interfaces:
+        - name: default
+          masquerade: {}
+          network:
+            pod: {}
     vms:
       - web-1
       - web-2
