@@ -39,7 +39,7 @@ func ratio(a, b float64) string {
 	return fmt.Sprintf("%.1fx", a/b)
 }
 
-func megabytes(u usage) string { return fmt.Sprintf("%.1f MB", u.Megabytes) }
+func megabytes(size float64) string { return fmt.Sprintf("%.1f MB", size) }
 
 type bar struct {
 	label, colour string

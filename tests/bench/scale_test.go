@@ -12,7 +12,7 @@ import (
 
 // BenchmarkScale reads 2,000 running VMs beside the peer.
 func BenchmarkScale(b *testing.B) {
-	const size, rounds = 2000, 3
+	const size, rounds = 2000, 5
 	h := harness.NewInert(b)
 	plantRunning(b, h, 0, size)
 
@@ -35,7 +35,7 @@ func BenchmarkGrowth(b *testing.B) {
 	const rounds = 3
 	h := harness.NewInert(b)
 	planted := 0
-	cell := func(u usage) string { return duration(u.Seconds) + ", " + megabytes(u) }
+	cell := func(u usage) string { return duration(u.Seconds) + ", " + megabytes(u.Megabytes) }
 	row := table("Growth with the number of running virtual machines", "VMs", "vmi_info task", "Its executable", "The executable's CPU", "ansible-inventory --graph")
 	for _, size := range []int{2000, 10000, 20000} {
 		plantRunning(b, h, planted, size)
@@ -49,12 +49,17 @@ func BenchmarkGrowth(b *testing.B) {
 }
 
 // listAll returns the time of one task, and the memory of its playbook's largest process. Each task has
-// a playbook of its own, because a large result slows the tasks after it.
+// a playbook of its own, because a large result slows the tasks after it. A small read goes first, so that
+// loading the module does not count.
 func listAll(b *testing.B, h *harness.Harness, collection string, count int) usage {
 	b.Helper()
-	list := finds(read, collection+"kubevirt_vmi_info", count, harness.Args{"namespace": h.Namespace})
+	module := collection + "kubevirt_vmi_info"
+	steps := []step{
+		finds("warm", module, 1, harness.Args{"namespace": h.Namespace, "name": "vm-0"}),
+		finds(read, module, count, harness.Args{"namespace": h.Namespace}),
+	}
 	var all spans
-	used := measure(b, h, func(options ...harness.Option) { all = play(b, h, []step{list}, options...) })
+	used := measure(b, h, func(options ...harness.Option) { all = play(b, h, steps, options...) })
 	used.Seconds = all.seconds(read)
 	return used
 }

@@ -99,6 +99,6 @@ func BenchmarkExecutable(b *testing.B) {
 		})
 		proxy := live.Proxy()
 		work.run(names[runs], harness.Through(proxy))
-		row(work.name, duration(used.Seconds), duration(used.CPUSeconds), megabytes(used), strconv.Itoa(len(proxy.Requests())))
+		row(work.name, duration(used.Seconds), duration(used.CPUSeconds), megabytes(used.Megabytes), strconv.Itoa(len(proxy.Requests())))
 	}
 }

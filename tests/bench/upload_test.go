@@ -33,18 +33,18 @@ func BenchmarkUpload(b *testing.B) {
 			}, options...).OK()
 		},
 	}
-	seconds, peak := map[string]samples{}, map[string]usage{}
+	seconds, peaks := map[string]samples{}, map[string]samples{}
 	for round := range rounds {
 		for i, sender := range []string{ours, "curl"} {
 			name := fmt.Sprintf("disk-%d-%d", round, i)
 			h.Run("kubevirt_pvc", harness.Args{"name": name, "size": "5Gi", "cdi_source": harness.Args{"upload": true}, "wait": true}).Changed()
-			peak[sender] = measure(b, h, func(options ...harness.Option) { senders[sender](name, options...) })
-			seconds[sender] = append(seconds[sender], peak[sender].Seconds)
+			used := measure(b, h, func(options ...harness.Option) { senders[sender](name, options...) })
+			seconds[sender], peaks[sender] = append(seconds[sender], used.Seconds), append(peaks[sender], used.Megabytes)
 			h.WaitFor(harness.PVC, name, "metadata.annotations[sandbox.virtgo.kubevirt/received-bytes]", strconv.FormatInt(size, 10))
 		}
 	}
 
 	us, curl := seconds[ours].median(), seconds["curl"].median()
 	table("Uploading 4 GiB", "kubevirt_cdi_upload", "curl", "Share of curl's speed", "Peak memory")(
-		duration(us), duration(curl), fmt.Sprintf("%.0f%%", 100*curl/us), megabytes(peak[ours]))
+		duration(us), duration(curl), fmt.Sprintf("%.0f%%", 100*curl/us), megabytes(peaks[ours].median()))
 }
