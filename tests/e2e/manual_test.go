@@ -129,9 +129,9 @@ func checkObjects(t *testing.T, h *harness.Harness, module string, args harness.
 		return
 	}
 	args["field_validation"] = "strict"
-	// An example may act on something that another one makes.
+	// An example may act on something that another one makes. Other tests add kinds to example.org meanwhile.
 	if result := h.Run(module, args, harness.Check); result.Bool("failed") {
-		assert.Regexp(t, `not found|does not serve`, result.Msg())
+		assert.Regexp(t, `not found|does not serve|serves example\.org/v1, but no such kind`, result.Msg())
 	}
 }
 
