@@ -15,6 +15,9 @@ export TOOLS SANDBOX
 export CGO_ENABLED := 0
 export GOFLAGS := $(filter-out -buildvcs=% -trimpath -gcflags=%,$(GOFLAGS)) -buildvcs=false -trimpath -gcflags=all=-dwarf=false
 
+# Its cache holds absolute paths, so a shared one replays findings from other checkouts.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/build/golangci-lint
+
 # Ansible refuses to start under LC_ALL=C.
 unexport LC_ALL
 
