@@ -41,11 +41,11 @@ func TestCredentialsFromAPlugin(t *testing.T) {
 	r.writeAnswer(t, "reader", harness.Args{"token": r.reader.Token})
 	r.writeAnswer(t, "stranger", harness.Args{"token": r.stranger.Token})
 	r.writeAnswer(t, "revoked", harness.Args{"token": "a-revoked-token"})
-	r.writeAnswer(t, "user", harness.Args{"clientCertificateData": r.read(t, user.CertFile), "clientKeyData": r.read(t, user.KeyFile)})
+	r.writeAnswer(t, "user", harness.Args{"clientCertificateData": harness.ReadFile(t, user.CertFile), "clientKeyData": harness.ReadFile(t, user.KeyFile)})
 	none := credentialsCase{}
 
 	r.admits(t, none, r.withPlugin("echo run >>runs; cat reader"))
-	assert.Equal(t, "run\n", r.read(t, filepath.Join(r.Dir, "runs")))
+	assert.Equal(t, "run\n", harness.ReadFile(t, filepath.Join(r.Dir, "runs")))
 	r.admits(t, none, r.withPlugin("cat user"))
 	r.admits(t, none, r.withPlugin("if [ -e asked ]; then cat reader; else touch asked; cat revoked; fi"))
 	r.refuses(t, r.stranger.Name, none, r.withPlugin("cat stranger"))

@@ -5,13 +5,11 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"virtgo.kubevirt/tests/faultproxy"
@@ -71,13 +69,6 @@ func (r *credentialsRig) refuses(t *testing.T, user string, c credentialsCase, m
 		fmt.Sprintf("User %q cannot list", user), `"virtualmachineinstances"`, fmt.Sprintf("namespace %q", r.Namespace))
 }
 
-func (r *credentialsRig) read(t *testing.T, path string) string {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return string(content)
-}
-
 // twoContexts has the contexts "test", which is current, and "other".
 func (r *credentialsRig) twoContexts(current, other *harness.Account) *clientcmdapi.Config {
 	config := r.KubeconfigFor(&clientcmdapi.AuthInfo{Token: current.Token})
@@ -96,7 +87,7 @@ func TestCredentialsFromTokensAndKubeconfigs(t *testing.T) {
 	type args = harness.Args
 	type env = credentialsEnv
 	home := func(a account) string {
-		return filepath.Dir(filepath.Dir(r.WriteFile(filepath.Base(a.Kubeconfig)+"-home/.kube/config", r.read(t, a.Kubeconfig))))
+		return filepath.Dir(filepath.Dir(r.WriteFile(filepath.Base(a.Kubeconfig)+"-home/.kube/config", harness.ReadFile(t, a.Kubeconfig))))
 	}
 	split := func(a account) (cluster, user string) {
 		config := r.KubeconfigFor(&clientcmdapi.AuthInfo{Token: a.Token})
@@ -140,10 +131,10 @@ func TestCredentialsFromTokensAndKubeconfigs(t *testing.T) {
 			return args{"kubeconfig": []string{cluster, user, other.Kubeconfig}}, nil, user
 		},
 		"a mapping": func(picked, other account) (args, env, string) {
-			return args{"kubeconfig": r.Parse(r.read(t, picked.Kubeconfig))}, env{"KUBECONFIG": other.Kubeconfig}, "the kubeconfig option"
+			return args{"kubeconfig": r.Parse(harness.ReadFile(t, picked.Kubeconfig))}, env{"KUBECONFIG": other.Kubeconfig}, "the kubeconfig option"
 		},
 		"text": func(picked, _ account) (args, env, string) {
-			return args{"kubeconfig": r.read(t, picked.Kubeconfig)}, nil, "the kubeconfig option"
+			return args{"kubeconfig": harness.ReadFile(t, picked.Kubeconfig)}, nil, "the kubeconfig option"
 		},
 		"a token file": func(picked, _ account) (args, env, string) {
 			file := r.WriteFile(filepath.Base(picked.Kubeconfig)+".token", picked.Token+"\n")
@@ -179,7 +170,7 @@ func TestCredentialsFromClientCertificates(t *testing.T) {
 	t.Parallel()
 	r := newCredentialsRig(t)
 	reader, stranger, ca := r.User(credentialsReadRule()), r.User(), r.CAFile()
-	key := strings.Split(r.read(t, reader.KeyFile), "\n")[2]
+	key := strings.Split(harness.ReadFile(t, reader.KeyFile), "\n")[2]
 
 	for _, names := range [][3]string{{"client_cert", "client_key", "ca_cert"}, {"cert_file", "key_file", "ssl_ca_cert"}} {
 		options := func(user *harness.Account) harness.Args {
@@ -234,7 +225,7 @@ func TestCredentialsWrongOrMissing(t *testing.T) {
 	r.list(t, credentialsCase{}).Failed("no cluster is configured", filepath.Join(r.Dir, ".kube/config"))
 	r.list(t, credentialsCase{args: harness.Args{"host": r.Config.Host, "ca_cert": r.CAFile()}}).Failed("no credentials or kubeconfig found")
 
-	broken := r.WriteFile("broken", r.read(t, r.reader.Kubeconfig)+"\tstray")
+	broken := r.WriteFile("broken", harness.ReadFile(t, r.reader.Kubeconfig)+"\tstray")
 	r.list(t, credentialsCase{args: harness.Args{"kubeconfig": broken}}).Failed(broken, "not valid YAML", "line")
 }
 
@@ -326,14 +317,14 @@ func TestCredentialsRefreshedByOpenIDConnect(t *testing.T) {
 	}
 
 	path := kubeconfig("first-refresh-token")
-	before := r.read(t, path)
+	before := harness.ReadFile(t, path)
 	r.admits(t, credentialsCase{}, harness.Kubeconfig(path))
-	assert.Equal(t, before, r.read(t, path))
+	assert.Equal(t, before, harness.ReadFile(t, path))
 
 	for _, way := range []credentialsCase{{args: harness.Args{"persist_config": true}}, {env: credentialsEnv{"K8S_AUTH_PERSIST_CONFIG": "yes"}}} {
 		path := kubeconfig("first-refresh-token")
 		r.admits(t, way, harness.Kubeconfig(path)).Hides("refresh-token")
-		assert.Contains(t, r.read(t, path), "second-refresh-token")
+		assert.Contains(t, harness.ReadFile(t, path), "second-refresh-token")
 		// The provider refuses the second refresh token, so this run lives on the stored ID token.
 		r.admits(t, credentialsCase{}, harness.Kubeconfig(path))
 	}

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -14,6 +13,8 @@ import (
 	"virtgo.kubevirt/tests/faultproxy"
 	"virtgo.kubevirt/tests/harness"
 )
+
+const inventoryModule = "_inventory"
 
 // plantGuest stores an instance with that metadata and status, in a namespace that the simulator leaves alone.
 // Unless it is alone, it gets a VM with cloud-init data.
@@ -54,8 +55,8 @@ func plantGuestService(h *harness.Harness, name, domain, serviceType string, tar
 }
 
 // askInventory calls the executable as the plugin does.
-func askInventory(h *harness.Harness, config string, options ...harness.Option) *harness.Result {
-	return h.Run("_inventory", harness.Args{"namespace": nil, "config": h.Parse(config)}, options...)
+func askInventory(h *harness.Harness, config any, options ...harness.Option) *harness.Result {
+	return h.Run(inventoryModule, harness.Args{"namespace": nil, "config": h.Parse(config)}, options...)
 }
 
 func listInventory(h *harness.Harness, config string, options ...harness.Option) *harness.Output {
@@ -153,11 +154,10 @@ func TestInventoryTextIsNeverTemplatedAndTheCacheHoldsNoSecret(t *testing.T) {
 		files, err := filepath.Glob(filepath.Join(h.Dir, "cache", "*"))
 		require.NoError(t, err)
 		require.Len(t, files, 1)
-		cached, err := os.ReadFile(files[0])
-		require.NoError(t, err)
-		assert.Contains(t, string(cached), "10.0.0.1")
-		assert.NotContains(t, string(cached), "swordfish")
-		assert.NotContains(t, string(cached), account.Token)
+		cached := harness.ReadFile(t, files[0])
+		assert.Contains(t, cached, "10.0.0.1")
+		assert.NotContains(t, cached, "swordfish")
+		assert.NotContains(t, cached, account.Token)
 	})
 }
 

@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,17 +14,12 @@ import (
 	"virtgo.kubevirt/tests/harness"
 )
 
-const (
-	collectionPrefix = "virtgo.kubevirt."
-	inventoryModule  = "_inventory"
-)
+const collectionPrefix = "virtgo.kubevirt."
 
 // manualBlocks returns a page's code blocks in one language.
 func manualBlocks(t *testing.T, page, language string) (blocks []string) {
 	t.Helper()
-	text, err := os.ReadFile(page)
-	require.NoError(t, err)
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(harness.ReadFile(t, page), -1) {
 		blocks = append(blocks, match[1])
 	}
 	return blocks
@@ -42,6 +35,7 @@ func TestManualExamplesAreValid(t *testing.T) {
 		require.NotEmpty(t, pages)
 		for _, page := range pages {
 			t.Run(filepath.Base(page), func(t *testing.T) {
+				h := h.For(t)
 				for _, block := range manualBlocks(t, page, "yaml") {
 					t.Log(block)
 					var example any
@@ -49,9 +43,9 @@ func TestManualExamplesAreValid(t *testing.T) {
 					calls := 0
 					eachCall(example, nil, func(module string, args harness.Args) {
 						calls++
-						standIn(h.For(t), args)
-						checkOptions(h.For(t), module, args)
-						checkObjects(t, h.For(t), module, args)
+						standIn(h, args)
+						checkOptions(h, module, args)
+						checkObjects(t, h, module, args)
 					})
 					assert.Equal(t, strings.Contains(block, collectionPrefix), calls > 0, "whether the example calls the collection")
 				}
@@ -86,10 +80,7 @@ func eachCall(example any, defaults harness.Args, found func(module string, args
 				eachCall(value, defaults, found)
 				continue
 			}
-			args := harness.Args{}
-			maps.Copy(args, defaults)
-			maps.Copy(args, given)
-			found(module, args)
+			found(module, overlaid(harness.Args{}, defaults, given))
 		}
 	}
 }
@@ -107,19 +98,21 @@ func standIn(h *harness.Harness, args harness.Args) {
 	}
 	if args["namespace"] != nil {
 		args["namespace"] = h.Namespace
-	} else {
-		args["namespace"] = nil
 	}
+}
+
+// runExample keeps the harness from adding a namespace to an example that gives none.
+func runExample(h *harness.Harness, module string, args harness.Args, option harness.Option) *harness.Result {
+	if module == inventoryModule {
+		return askInventory(h, args, option)
+	}
+	return h.Run(module, overlaid(harness.Args{"namespace": nil}, args), option)
 }
 
 // checkOptions names a kubeconfig that does not exist: a task that fails on it has passed its own checks.
 func checkOptions(h *harness.Harness, module string, args harness.Args) {
 	const noCluster = "no-such-kubeconfig"
-	if module == inventoryModule {
-		delete(args, "namespace")
-		args = harness.Args{"config": args, "namespace": nil}
-	}
-	h.Run(module, args, harness.Kubeconfig(noCluster)).Failed(noCluster).NoWarnings()
+	runExample(h, module, args, harness.Kubeconfig(noCluster)).Failed(noCluster).NoWarnings()
 }
 
 // checkObjects has the cluster judge, by a dry run, the objects that an example describes.
@@ -130,7 +123,7 @@ func checkObjects(t *testing.T, h *harness.Harness, module string, args harness.
 	}
 	args["field_validation"] = "strict"
 	// An example may act on something that another one makes. Other tests add kinds to example.org meanwhile.
-	if result := h.Run(module, args, harness.Check); result.Bool("failed") {
+	if result := runExample(h, module, args, harness.Check); result.Bool("failed") {
 		assert.Regexp(t, `not found|does not serve|serves example\.org/v1, but no such kind`, result.Msg())
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"testing"
 
@@ -80,12 +79,6 @@ func TestResourceDownloadsItsSource(t *testing.T) {
 	h.Run(resourceModule, harness.Args{"src": server.URL + "/raw?token=open-sesame", "state": "there", "_ansible_verbosity": 4}).Failed("state").Hides("open-sesame")
 }
 
-func repositoryText(t *testing.T, path string) string {
-	text, err := os.ReadFile(harness.Repository(t, path))
-	require.NoError(t, err)
-	return string(text)
-}
-
 // operatorPlay runs a role of examples/ as an Ansible operator does for its resource "edge".
 func operatorPlay(t *testing.T, role string) string {
 	return fmt.Sprintf(`
@@ -111,7 +104,7 @@ func TestApplianceRoleRunsUnderItsNarrowRole(t *testing.T) {
 	harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
 		h := harness.New(t)
 		var rules [][]harness.Rule
-		for document := range strings.SplitSeq(repositoryText(t, "examples/roles/appliance/rbac.yml"), "\n---\n") {
+		for document := range strings.SplitSeq(harness.ReadFile(t, harness.Repository(t, "examples/roles/appliance/rbac.yml")), "\n---\n") {
 			var own []harness.Rule
 			for _, rule := range h.Parse(document).Objects("rules") {
 				own = append(own, harness.Rule{APIGroups: rule.Texts("apiGroups"), Resources: rule.Texts("resources"), Verbs: rule.Texts("verbs")})
@@ -136,7 +129,7 @@ const nodeAgentKind harness.Kind = "example.org/v1/NodeAgent"
 
 // plantNodeAgent leaves the definition in place, since tests share it.
 func plantNodeAgent(t *testing.T, h *harness.Harness) {
-	h.Run(resourceModule, manifests(h, "", repositoryText(t, "examples/roles/node_agent/crd.yml"),
+	h.Run(resourceModule, manifests(h, "", harness.ReadFile(t, harness.Repository(t, "examples/roles/node_agent/crd.yml")),
 		`{apiVersion: example.org/v1, kind: NodeAgent, metadata: {name: edge}}`)).Changed()
 }
 

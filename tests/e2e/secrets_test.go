@@ -87,8 +87,7 @@ func TestSecretsStayOutOfEveryModulesFailures(t *testing.T) {
 	source := "https://me:" + planted + "@" + strings.TrimPrefix(refusingAddress(t), "https://") + "/vm.yml"
 	h.Run("kubevirt_resource", overlaid(verbose, harness.Args{"src": source, "state": "here"})).Failed("state").Hides(planted)
 	for _, way := range ways {
-		h.Run("_inventory", harness.Args{"namespace": nil, "config": credentials[way]}, harness.NoCredentials).
-			Failed("echo: ").Hides(plantedForms()...)
+		askInventory(h, credentials[way], harness.NoCredentials).Failed("echo: ").Hides(plantedForms()...)
 	}
 }
 

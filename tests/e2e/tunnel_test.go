@@ -84,9 +84,7 @@ func TestTunnelGivesSSHTheCause(t *testing.T) {
 	withToken(23, harness.Env("K8S_AUTH_API_KEY", "an-expired-token")).Failed("401").Hides("an-expired-token")
 	withToken(22, harness.Env("K8S_AUTH_API_KEY", account.Token)).Shows(reached).Hides(account.Token)
 
-	kubeconfig, err := os.ReadFile(account.Kubeconfig)
-	require.NoError(t, err)
 	const awkward = `it's 100% "my" $HOME; {{ x }}/config`
-	h.WriteFile(awkward, string(kubeconfig))
+	h.WriteFile(awkward, harness.ReadFile(t, account.Kubeconfig))
 	tunnel(fmt.Sprintf("kubeconfig: %q", awkward), "web")(22, harness.NoCredentials).Shows(reached)
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -45,9 +44,8 @@ func TestVMFromGoldenImageExample(t *testing.T) {
 func TestVMDocumentedExamples(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	examples, err := os.ReadFile(harness.Repository(t, "modules", vmModule, "examples.yml"))
-	require.NoError(t, err)
-	tasks := strings.ReplaceAll(string(examples), "namespace: default", "namespace: $NS")
+	examples := harness.ReadFile(t, harness.Repository(t, "modules", vmModule, "examples.yml"))
+	tasks := strings.ReplaceAll(examples, "namespace: default", "namespace: $NS")
 	output := h.Tasks(tasks, harness.Timeout(vmPlaybookLimit)).OK().Hides("WARNING")
 	assert.Equal(t, output.Recap("ok"), output.Recap("changed"))
 }

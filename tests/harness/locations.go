@@ -67,6 +67,14 @@ func Repository(t testing.TB, path ...string) string {
 	return filepath.Join(dir, filepath.Join(path...))
 }
 
+// ReadFile returns the text of the file whose path has these parts.
+func ReadFile(t testing.TB, path ...string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(path...))
+	require.NoError(t, err)
+	return string(content)
+}
+
 // Executable returns the path of the built executable.
 func Executable(t testing.TB) string {
 	t.Helper()

@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"os"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -13,11 +12,10 @@ import (
 // namespace, and those of a ClusterRole everywhere.
 func (h *Harness) LeastPrivileged(module string) *Account {
 	h.t.Helper()
-	text, err := os.ReadFile(Repository(h.t, "docs", "roles", module+".yml"))
-	require.NoError(h.t, err)
+	text := ReadFile(h.t, Repository(h.t, "docs", "roles", module+".yml"))
 
 	rules := map[string][]Rule{}
-	for document := range strings.SplitSeq(string(text), "\n---\n") {
+	for document := range strings.SplitSeq(text, "\n---\n") {
 		var role struct {
 			Kind  string `json:"kind"`
 			Rules []Rule `json:"rules"`

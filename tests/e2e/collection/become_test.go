@@ -17,7 +17,7 @@ func TestBecomeAUserWhoCannotReadTheCollection(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	m := newMachine(t, h)
-	m.give(service, ".kube/config", read(t, jobAccount(h).Kubeconfig))
+	m.give(service, ".kube/config", harness.ReadFile(t, jobAccount(h).Kubeconfig))
 	private := copyCollection(t, filepath.Join(m.home(login), "collections"))
 
 	runJob(t, h, harness.On(harness.Oldest), private, harness.NoCredentials, harness.Under(m.enter(0)...), m.becomeService())
@@ -30,7 +30,7 @@ func TestBecomeWithAPassword(t *testing.T) {
 	harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
 		h := harness.New(t)
 		m := newMachine(t, h)
-		m.give(service, ".kube/config", read(t, jobAccount(h).Kubeconfig))
+		m.give(service, ".kube/config", harness.ReadFile(t, jobAccount(h).Kubeconfig))
 
 		output := runJob(t, h, version, copyCollection(t, filepath.Join(h.Dir, "collections")), harness.NoCredentials,
 			harness.Under(m.enter(login.id)...), harness.Env("HOME", m.home(login)), harness.Env("PATH", systemPath),

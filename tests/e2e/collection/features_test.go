@@ -14,7 +14,7 @@ func TestTaskKeywords(t *testing.T) {
 	t.Parallel()
 	harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
 		h := harness.New(t)
-		h.WriteFile("beside-the-playbook.kubeconfig", read(t, h.Kubeconfig))
+		h.WriteFile("beside-the-playbook.kubeconfig", harness.ReadFile(t, h.Kubeconfig))
 
 		results, output := resultsOf(t, h, `
 			- hosts: unreachable

@@ -104,7 +104,7 @@ func TestTheTarball(t *testing.T) {
 		for _, library := range linked.Deps {
 			assert.NotEmpty(t, glob(t, folder, "licenses", library.Path, "[LlC]*"), library.Path)
 		}
-		assert.Contains(t, read(t, folder, "licenses/go/LICENSE"), "The Go Authors")
+		assert.Contains(t, harness.ReadFile(t, folder, "licenses/go/LICENSE"), "The Go Authors")
 
 		require.NoError(t, os.RemoveAll(filepath.Join(folder, "bin")))
 		h.Tasks(`- virtgo.kubevirt.vmi_info: {namespace: $NS}`, append(withGo(t), installed)...).OK().Shows(building)
@@ -112,7 +112,7 @@ func TestTheTarball(t *testing.T) {
 
 	t.Run("is the one in the execution environment", func(t *testing.T) {
 		t.Parallel()
-		definition := harness.NewInert(t).Parse(read(t, harness.Repository(t, "execution-environment.yml")))
+		definition := harness.NewInert(t).Parse(harness.ReadFile(t, harness.Repository(t, "execution-environment.yml")))
 		copied := definition.Map("additional_build_files[0]")
 
 		assert.Equal(t, "dist/"+filepath.Base(tarball), copied.Text("src"))
@@ -165,7 +165,7 @@ func TestModulesWorkAloneFromALibraryFolder(t *testing.T) {
 	harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
 		h := harness.New(t)
 		for _, name := range []string{"kubevirt_pvc", "kubevirt_vm", "vmi_info"} {
-			h.WriteFile("library/"+name, read(t, built, name))
+			h.WriteFile("library/"+name, harness.ReadFile(t, built, name))
 		}
 
 		runJob(t, h, version, harness.Env("ANSIBLE_COLLECTIONS_PATH", t.TempDir()), harness.Flags("-vvv")).

@@ -72,7 +72,7 @@ func newMachine(t *testing.T, h *harness.Harness) *machine {
 	// With no tty group, an sshd that is not root's can set up a terminal.
 	m.write("group", fmt.Sprintf("root:x:0:\n%s:x:%d:\n", sharedGroup, sharedGroupID), 0o644)
 	m.write("shadow", fmt.Sprintf("root:*:::::::\n%s:*:::::::\n%s:%s:::::::\n", login.name, service.name, hash), 0o600)
-	m.write("enter.sh", read(t, "testdata/enter.sh"), 0o600)
+	m.write("enter.sh", harness.ReadFile(t, "testdata/enter.sh"), 0o600)
 	return m
 }
 

@@ -29,13 +29,6 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func read(t *testing.T, path ...string) string {
-	t.Helper()
-	content, err := os.ReadFile(filepath.Join(path...))
-	require.NoError(t, err)
-	return string(content)
-}
-
 func glob(t *testing.T, pattern ...string) []string {
 	t.Helper()
 	paths, err := filepath.Glob(filepath.Join(pattern...))
@@ -54,7 +47,7 @@ func copyCollection(t *testing.T, collectionsPath string) harness.Option {
 func runJob(t *testing.T, h *harness.Harness, options ...harness.Option) *harness.Output {
 	t.Helper()
 	options = append(options, patient, harness.Vars(harness.Args{"test_namespace": h.Namespace}))
-	output := h.Playbook(read(t, "testdata/job.yml"), options...).OK()
+	output := h.Playbook(harness.ReadFile(t, "testdata/job.yml"), options...).OK()
 	assert.Equal(t, 2, output.Recap("changed"))
 	assert.Equal(t, "Bound", h.Get(harness.PVC, "disk").Text("status.phase"))
 	assert.Equal(t, "Running", h.Get(harness.VMI, "web").Text("status.phase"))
@@ -73,7 +66,7 @@ func jobAccount(h *harness.Harness) *harness.Account {
 // resultsOf runs a playbook and returns the result of each task by its name.
 func resultsOf(t *testing.T, h *harness.Harness, playbook string, options ...harness.Option) (map[string]harness.Object, *harness.Output) {
 	t.Helper()
-	callback := h.WriteFile("callbacks/results.py", read(t, "testdata/results.py"))
+	callback := h.WriteFile("callbacks/results.py", harness.ReadFile(t, "testdata/results.py"))
 	options = append(options, harness.Env("ANSIBLE_CALLBACK_PLUGINS", filepath.Dir(callback)), harness.Env("ANSIBLE_STDOUT_CALLBACK", "results"))
 	// Ansible would start a job under $HOME, and look for it in the account's real home.
 	options = append(options, patient, harness.Env("ANSIBLE_ASYNC_DIR", filepath.Join(h.Dir, "jobs")))

@@ -66,7 +66,7 @@ func probeEveryModule(t *testing.T, h *harness.Harness, keywords harness.Args, o
 				written, _ := os.ReadFile(file) // It is replaced when the job ends.
 				return strings.Contains(string(written), `"invocation"`)
 			})
-			got = h.Parse(read(t, file))
+			got = h.Parse(harness.ReadFile(t, file))
 		}
 		direct := maps.Clone(probe)
 		maps.Copy(direct, harness.Args{"username": name, "namespace": nil, "_ansible_verbosity": 3})

@@ -37,11 +37,11 @@ func newBastion(t *testing.T, h *harness.Harness) *bastion {
 	require.NoError(t, err)
 	config := m.give(login, "sshd_config", fmt.Sprintf(
 		"HostKey %s\nAuthorizedKeysFile %s\nStrictModes no\nPasswordAuthentication no\nSubsystem sftp internal-sftp\n",
-		m.give(login, "host_key", read(t, key)), m.give(login, "authorized_keys", read(t, key+".pub"))))
+		m.give(login, "host_key", harness.ReadFile(t, key)), m.give(login, "authorized_keys", harness.ReadFile(t, key+".pub"))))
 	serve(t, listener, append(m.enter(login.id), sshd, "-i", "-f", config, "-E", filepath.Join(m.home(login), "sshd.log")))
 
 	port := listener.Addr().(*net.TCPAddr).Port
-	m.write("known_hosts", fmt.Sprintf("[127.0.0.1]:%d %s", port, read(t, key+".pub")), 0o600)
+	m.write("known_hosts", fmt.Sprintf("[127.0.0.1]:%d %s", port, harness.ReadFile(t, key+".pub")), 0o600)
 	m.write("ssh_config", fmt.Sprintf("IdentitiesOnly yes\nIdentityFile %s\nUserKnownHostsFile %s/known_hosts\n", key, m.dir), 0o600)
 	// Ansible's default ssh_args add -C, and compressing costs a second for each executable sent.
 	const sshArgs = "-o ControlMaster=auto -o ControlPersist=60s -c aes128-gcm@openssh.com"
@@ -116,14 +116,14 @@ func TestABastionWithoutPython(t *testing.T) {
 	harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
 		h := harness.New(t)
 		b := newBastion(t, h)
-		b.give(login, ".kube/config", read(t, jobAccount(h).Kubeconfig))
+		b.give(login, ".kube/config", harness.ReadFile(t, jobAccount(h).Kubeconfig))
 
 		output := runJob(t, h, version, b.as("bastion"), harness.Vars("target: bastion"), harness.NoCredentials, harness.Flags("-vvv"))
 
 		assert.Equal(t, 1, uploads(output))
 		require.Len(t, b.cached(login), 1)
 		cached := b.cached(login)[0]
-		assert.Equal(t, cacheName(read(t, harness.Executable(t))), filepath.Base(cached))
+		assert.Equal(t, cacheName(harness.ReadFile(t, harness.Executable(t))), filepath.Base(cached))
 		h.Command([]string{"stat", "--format=%a", cached, filepath.Dir(cached)}).OK().Shows("700\n700\n")
 		assert.Empty(t, glob(t, b.home(login), ".ansible/tmp/*"))
 	})
@@ -135,7 +135,7 @@ func TestDelegatingToABastionAndBecomingWithAPassword(t *testing.T) {
 		h := harness.NewInert(t)
 		plantInstance(h, nil)
 		b := newBastion(t, h)
-		b.give(service, "lab.kubeconfig", read(t, jobAccount(h).Kubeconfig))
+		b.give(service, "lab.kubeconfig", harness.ReadFile(t, jobAccount(h).Kubeconfig))
 
 		h.Tasks(`
 			- virtgo.kubevirt.vmi_info: {namespace: $NS, kubeconfig: ~/lab.kubeconfig}
@@ -154,8 +154,8 @@ func TestTwentyForksFillAColdCacheAndADamagedCopyIsReplaced(t *testing.T) {
 	h := harness.NewInert(t)
 	plantInstance(h, nil)
 	b := newBastion(t, h)
-	b.give(login, "lab.kubeconfig", read(t, jobAccount(h).Kubeconfig))
-	program := read(t, harness.Executable(t))
+	b.give(login, "lab.kubeconfig", harness.ReadFile(t, jobAccount(h).Kubeconfig))
+	program := harness.ReadFile(t, harness.Executable(t))
 
 	raced := h.Playbook(listInstances, b.as("bastion[1:20]"), patient, harness.Flags("--forks=20")).OK()
 
@@ -172,7 +172,7 @@ func TestTwentyForksFillAColdCacheAndADamagedCopyIsReplaced(t *testing.T) {
 		output := h.Playbook(listInstances, b.as("bastion1"), harness.Flags("-vvv")).OK()
 
 		assert.Equal(t, 1, uploads(output), damage)
-		assert.Equal(t, cacheName(program), cacheName(read(t, cached)), damage)
+		assert.Equal(t, cacheName(program), cacheName(harness.ReadFile(t, cached)), damage)
 	}
 }
 
@@ -182,10 +182,10 @@ func TestAHostGetsTheExecutableOfItsOwnPlatform(t *testing.T) {
 	b := newBastion(t, h)
 	collections := copyCollection(t, filepath.Join(h.Dir, "collections"))
 	// The host only claims to be another kind of machine, so its executable is ours with a mark.
-	marked := read(t, harness.Executable(t)) + "for s390x"
+	marked := harness.ReadFile(t, harness.Executable(t)) + "for s390x"
 	h.WriteFile(filepath.Join("collections", collectionFolder, "bin/linux_s390x/virtgo_kubevirt"), marked)
 	h.WriteFile("claims/uname", "#!/bin/sh\necho Linux $MACHINE\n")
-	b.give(login, ".kube/config", read(t, jobAccount(h).Kubeconfig))
+	b.give(login, ".kube/config", harness.ReadFile(t, jobAccount(h).Kubeconfig))
 
 	results, _ := resultsOf(t, h, `
 		- hosts: bastion

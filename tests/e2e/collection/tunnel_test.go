@@ -52,8 +52,8 @@ func TestProvisionAndConfigureThroughTheTunnel(t *testing.T) {
 	}
 	first := h.Playbook("examples/provision-and-configure.yml", options...).OK()
 	assert.Equal(t, 2, first.Recap("changed"))
-	assert.Equal(t, "Configured through the API server.\n", read(t, guest.home(login), "greeting.txt"))
-	assert.Contains(t, read(t, knownHosts), "web."+h.Namespace+"."+h.Get(harness.VM, "web").Text("metadata.uid")[:8]+" ")
+	assert.Equal(t, "Configured through the API server.\n", harness.ReadFile(t, guest.home(login), "greeting.txt"))
+	assert.Contains(t, harness.ReadFile(t, knownHosts), "web."+h.Namespace+"."+h.Get(harness.VM, "web").Text("metadata.uid")[:8]+" ")
 
 	second := h.Playbook(fmt.Sprintf(`
 		- import_playbook: %s
@@ -65,7 +65,7 @@ func TestProvisionAndConfigureThroughTheTunnel(t *testing.T) {
 	// Ansible picks the connection to reuse by this name, so a namesake in another namespace must not have it.
 	second.Shows("<" + h.Get(harness.VM, "web").Text("metadata.uid") + "> ESTABLISH SSH CONNECTION")
 	assert.Equal(t, 1, second.Recap("changed"), "only the large file is new")
-	assert.Equal(t, sha256.Sum256(content), sha256.Sum256([]byte(read(t, guest.home(login), "large"))))
+	assert.Equal(t, sha256.Sum256(content), sha256.Sum256([]byte(harness.ReadFile(t, guest.home(login), "large"))))
 }
 
 func TestAnExportedInventoryTunnelsFromAnotherInstallation(t *testing.T) {
@@ -114,9 +114,9 @@ func TestAnExportedInventoryTunnelsFromAnotherInstallation(t *testing.T) {
 		job.Failed("port 22 of "+h.Namespace+"/deaf", "the guest refused the connection")
 		assert.Equal(t, 1, job.Recap("unreachable"), job.String())
 		for name, guest := range guests {
-			assert.Equal(t, name+" 10.0.2.2 {{ 7*7 }}\n", read(t, guest.home(login), "visited"))
-			key := strings.Fields(read(t, guest.dir, "key.pub"))[1]
-			assert.Regexp(t, name+`\.`+h.Namespace+`\.\w{8} ssh-ed25519 `+regexp.QuoteMeta(key), read(t, knownHosts))
+			assert.Equal(t, name+" 10.0.2.2 {{ 7*7 }}\n", harness.ReadFile(t, guest.home(login), "visited"))
+			key := strings.Fields(harness.ReadFile(t, guest.dir, "key.pub"))[1]
+			assert.Regexp(t, name+`\.`+h.Namespace+`\.\w{8} ssh-ed25519 `+regexp.QuoteMeta(key), harness.ReadFile(t, knownHosts))
 		}
 	})
 }
