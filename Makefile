@@ -91,7 +91,8 @@ sandbox-down: ## Stop the sandbox
 	  { [ -x build/bin/sandbox ] || $(MAKE) sandbox-build; } && build/bin/sandbox down --dir "$(SANDBOX)"; \
 	fi
 
-lint: lint-generated lint-go lint-python lint-ansible lint-scripts ## Run every linter
+# Go goes last: it is the slowest, and the only one that keeps every core busy once the tests are done.
+lint: lint-generated lint-python lint-ansible lint-scripts lint-go ## Run every linter
 
 # A unit test checks the schema.
 lint-generated: have-go
