@@ -122,8 +122,9 @@ lint-scripts: tools-lint
 unit: have-go tools-sandbox ## Run the Go tests that need no running sandbox (RUN=pattern)
 	$(GO_TEST) -run '$(value RUN)' $(filter-out $(E2E_PACKAGES),$(shell go list -e ./...))
 
+# More tests at once cost more in all: the simulator retries and the tests poll for as long as each one lasts.
 e2e: install sandbox-up tools-ansible-newest tools-ansible-oldest tools-ansible-peer tools-ssh ## Run the Go tests against the sandbox (RUN=pattern)
-	PATH="$(TOOLS)/ssh/bin:$$PATH" $(GO_TEST) -count=1 -parallel=8 -timeout=20m -run '$(value RUN)' $(TESTFLAGS) $(E2E_PACKAGES)
+	PATH="$(TOOLS)/ssh/bin:$$PATH" $(GO_TEST) -count=1 -parallel=4 -timeout=20m -run '$(value RUN)' $(TESTFLAGS) $(E2E_PACKAGES)
 
 integration: install tools-sandbox $(if $(TEST_KUBECONFIG),,sandbox-up) ## Run ansible-test (TARGETS=, ANSIBLE=2.14|newest, TEST_KUBECONFIG=)
 	tools/integration $(ANSIBLE) $(TARGETS)
