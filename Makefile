@@ -58,7 +58,7 @@ build: have-go ## Build build/bin/virtgo_kubevirt for this machine
 	$(BUILD) -o build/bin/virtgo_kubevirt $(MAIN)
 
 generate: have-go ## Write the schema, the module list, plugins/modules, meta/runtime.yml and the module reference
-	go generate ./internal/schema
+	go generate ./internal/virt/schema
 	go run ./collection/generate
 
 modules: build ## Write build/modules/<module>, each usable alone from a library/ folder

@@ -8,31 +8,27 @@ import (
 	"io"
 	"maps"
 	"strings"
+
+	"virtgo.kubevirt/internal/jsonvalue"
+	"virtgo.kubevirt/internal/textfile"
 )
 
 const (
-	maxArgsBytes = 64 << 20
-	maxDepth     = 100
+	maxDepth = 100
 
 	// The action plugin's private arguments.
 	keyModule   = "_virtgo_module"
 	keyProgress = "_virtgo_progress"
 )
 
-var (
-	errTooLarge = errors.New("they are larger than 64 MB")
-	errTooDeep  = errors.New("values are nested deeper than 100 levels")
-)
+var errTooDeep = errors.New("values are nested deeper than 100 levels")
 
 // ReadArgs reads one JSON object of at most 64 MB, nested no deeper than 100 levels.
 // Its numbers come as int64 and float64.
 func ReadArgs(r io.Reader) (map[string]any, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxArgsBytes+1))
+	data, err := textfile.ReadAll(r)
 	if err != nil {
 		return nil, err
-	}
-	if len(data) > maxArgsBytes {
-		return nil, errTooLarge
 	}
 	return parseJSONObject(bytes.TrimPrefix(data, []byte("\ufeff")))
 }
@@ -56,7 +52,7 @@ func parseJSONObject(data []byte) (map[string]any, error) {
 	if len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
 		return nil, fmt.Errorf("invalid JSON: more text follows byte %d", decoder.InputOffset())
 	}
-	value = clone(value)
+	value = jsonvalue.Copy(value)
 	object, ok := value.(map[string]any)
 	if !ok {
 		return nil, fmt.Errorf("expected a JSON object, found a value of type %s", pythonType(value))
@@ -78,7 +74,7 @@ func takeSettings(args map[string]any) (settings, error) {
 	var s settings
 	s.module, _ = args[keyModule].(string)
 	s.calledAs, _ = args["_ansible_module_name"].(string)
-	verbosity, _ := toInt(args["_ansible_verbosity"], 32)
+	verbosity, _ := toInt(args["_ansible_verbosity"])
 	s.verbosity = int(verbosity)
 	for key, flag := range map[string]*bool{
 		"_ansible_check_mode":          &s.checkMode,

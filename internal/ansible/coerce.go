@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"virtgo.kubevirt/internal/jsonvalue"
+	"virtgo.kubevirt/internal/textfile"
 )
 
 // coerce converts a value to the option's type as a Python module would. It may
@@ -44,11 +47,11 @@ func (o *Option) coerceItem(value any) (any, error) {
 	case TypeStr:
 		return pythonStr(value), nil
 	case TypePath:
-		return ExpandPath(pythonStr(value)), nil
+		return textfile.ExpandPath(pythonStr(value)), nil
 	case TypeBool:
 		return toBool(value)
 	case TypeInt:
-		return toInt(value, o.bits)
+		return toInt(value)
 	case TypeFloat:
 		return toFloat(value)
 	case TypeDict:
@@ -101,19 +104,13 @@ func joinValues(values []any) string {
 }
 
 func toBool(value any) (bool, error) {
-	if text, ok := value.(string); ok {
-		value = strings.ToLower(strings.TrimSpace(text))
-	}
-	switch value {
-	case true, "y", "yes", "on", "1", "true", "t", int64(1), 1.0:
-		return true, nil
-	case false, "n", "no", "off", "0", "false", "f", int64(0), 0.0:
-		return false, nil
+	if truth, ok := jsonvalue.Bool(value); ok {
+		return truth, nil
 	}
 	return false, errors.New("it is not a valid boolean: write true or false")
 }
 
-func toInt(value any, bits int) (int64, error) {
+func toInt(value any) (int64, error) {
 	float, err := toFloat(value)
 	if err != nil {
 		return 0, errors.New("it is not a whole number")
@@ -134,11 +131,10 @@ func toInt(value any, bits int) (int64, error) {
 	if !exact.IsInt() {
 		return 0, errors.New("it is not a whole number")
 	}
-	integer, err := strconv.ParseInt(exact.Num().String(), 10, bits)
-	if err != nil {
-		return 0, fmt.Errorf("it does not fit in %d bits", bits)
+	if !exact.Num().IsInt64() {
+		return 0, errors.New("it does not fit in 64 bits")
 	}
-	return integer, nil
+	return exact.Num().Int64(), nil
 }
 
 func toFloat(value any) (float64, error) {
@@ -178,7 +174,7 @@ func toList(value any) (any, error) {
 	case []any:
 		return value, nil
 	case string:
-		return clone(strings.Split(value, ",")), nil
+		return jsonvalue.Copy(strings.Split(value, ",")), nil
 	case bool, int64, float64:
 		return []any{pythonStr(value)}, nil
 	}

@@ -31,14 +31,13 @@ func TestCoercion(t *testing.T) {
 			`false`: false, `"n"`: false, `"No"`: false, `"off"`: false, `"0"`: false, `"FALSE"`: false, `"f"`: false, `0`: false,
 			`2`: refused{}, `""`: refused{}, `"maybe"`: refused{}, `"1.0"`: refused{}, `[true]`: refused{}, `{}`: refused{},
 		}},
-		{Option{Type: TypeInt, bits: 64}, map[string]any{
+		{Option{Type: TypeInt}, map[string]any{
 			`5`: int64(5), `5.0`: int64(5), `" 5 "`: int64(5), `"5.0"`: int64(5), `"1e3"`: int64(1000), `"1_000"`: int64(1000),
 			`"-010"`: int64(-10), `true`: int64(1), `"0e5"`: int64(0), `"9007199254740993"`: int64(9007199254740993),
 			`9007199254740993`: int64(9007199254740993), `5.5`: refused{}, `""`: refused{}, `"0x10"`: refused{}, `"4/2"`: refused{},
 			`"1.00000000000000000001"`: refused{}, `"1e-999999999"`: refused{}, `"1e999999999"`: refused{}, `"inf"`: refused{},
 			`9223372036854775808`: refused{}, `[1]`: refused{},
 		}},
-		{Option{Type: TypeInt, bits: 32}, map[string]any{`2147483647`: int64(2147483647), `2147483648`: refused{}}},
 		{Option{Type: TypeFloat}, map[string]any{
 			`2`: 2.0, `0.5`: 0.5, `" 1e-1 "`: 0.1, `"nan"`: refused{}, `"0x1p2"`: refused{}, `"30s"`: refused{},
 		}},
@@ -46,7 +45,7 @@ func TestCoercion(t *testing.T) {
 			`["a", 1]`: list{"a", "1"}, `[]`: list{}, `"a, b"`: list{"a", " b"}, `""`: list{""}, `3`: list{"3"}, `true`: list{"True"},
 			`{"a": 1}`: refused{}, `["a", null]`: refused{},
 		}},
-		{Option{Type: TypeList, Elements: TypeInt, bits: 64}, map[string]any{`"1, 2"`: list{int64(1), int64(2)}, `["x"]`: refused{}}},
+		{Option{Type: TypeList, Elements: TypeInt}, map[string]any{`"1, 2"`: list{int64(1), int64(2)}, `["x"]`: refused{}}},
 		{Option{Type: TypeList, Elements: TypeRaw}, map[string]any{`[1, null]`: list{int64(1), nil}}},
 		{Option{Type: TypeDict}, map[string]any{
 			`{"a": "1", "b": null}`:           dict{"a": "1", "b": nil},
@@ -96,10 +95,10 @@ func TestValuesSurviveBeingSentAsText(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		for option, value := range map[*Option]any{
-			{Type: TypeInt, bits: 64}: rapid.Int64().Draw(t, "int"),
-			{Type: TypeFloat}:         rapid.Float64().Draw(t, "float"),
-			{Type: TypeBool}:          rapid.Bool().Draw(t, "bool"),
-			{Type: TypeDict}:          anyDict(3).Draw(t, "dict"),
+			{Type: TypeInt}:   rapid.Int64().Draw(t, "int"),
+			{Type: TypeFloat}: rapid.Float64().Draw(t, "float"),
+			{Type: TypeBool}:  rapid.Bool().Draw(t, "bool"),
+			{Type: TypeDict}:  anyDict(3).Draw(t, "dict"),
 		} {
 			got, err := option.coerce(pythonStr(value), nil)
 			require.NoError(t, err)

@@ -75,7 +75,7 @@ func (d *Declaration) addFields(t reflect.Type, index []int, parents []reflect.T
 		field.Index = append(slices.Clip(index), i)
 		var err error
 		switch tag := field.Tag.Get("option"); {
-		case tag == "-", tag == "" && !field.Anonymous && !field.IsExported():
+		case tag == "" && !field.Anonymous && !field.IsExported():
 		case !field.Anonymous && !field.IsExported():
 			err = fmt.Errorf("the field must be exported to hold %q", tag)
 		case field.Anonymous && tag != "" && tag != ",group":

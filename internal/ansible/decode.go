@@ -8,7 +8,7 @@ import (
 	"github.com/mitchellh/mapstructure"
 )
 
-// Given holds the options that were set by the user or by a variable, rather than by default.
+// Given holds the options that were set by the user, rather than by default.
 // A suboption goes by its path: "source.url", "disks[0].name".
 type Given map[string]bool
 
@@ -16,7 +16,7 @@ type Given map[string]bool
 // Errors say that they were found in path, such as "vms[3]". The defaults are
 // like those of [Spec]; warnings and secrets go to the task. The result shares
 // nothing with raw.
-func Decode[O any](task *Task, path string, raw, defaults map[string]any) (*O, Given, error) {
+func Decode[O any](runner *Runner, path string, raw, defaults map[string]any) (*O, Given, error) {
 	declaration, err := Declare(reflect.TypeFor[O](), defaults)
 	if err != nil {
 		return nil, nil, err
@@ -26,7 +26,7 @@ func Decode[O any](task *Task, path string, raw, defaults map[string]any) (*O, G
 		at = location{path}
 	}
 	opts := new(O)
-	_, given, err := declaration.decode(task, at, raw, opts)
+	_, given, err := declaration.decode(runner, at, raw, opts)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -34,8 +34,8 @@ func Decode[O any](task *Task, path string, raw, defaults map[string]any) (*O, G
 }
 
 // decode fills the struct that opts points to, and returns the valid values even after an error.
-func (d *Declaration) decode(task *Task, at location, raw map[string]any, opts any) (map[string]any, Given, error) {
-	v := validation{task: task, root: len(at), given: Given{}}
+func (d *Declaration) decode(runner *Runner, at location, raw map[string]any, opts any) (map[string]any, Given, error) {
+	v := validation{runner: runner, root: len(at), given: Given{}}
 	values := v.options(d, raw, at)
 	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
 		Result:     opts,
@@ -50,7 +50,7 @@ func (d *Declaration) decode(task *Task, at location, raw map[string]any, opts a
 	if err != nil {
 		return nil, nil, fmt.Errorf("decoding the options: %w", err)
 	}
-	d.maskSecrets(task, reflect.ValueOf(opts).Elem())
+	d.maskSecrets(runner, reflect.ValueOf(opts).Elem())
 	return values, v.given, v.result()
 }
 
@@ -77,7 +77,7 @@ func feedGroupsOf(t reflect.Type, values, fed map[string]any) {
 }
 
 // maskSecrets calls Secrets on a decoded struct, its groups and its suboptions.
-func (d *Declaration) maskSecrets(task *Task, opts reflect.Value) {
+func (d *Declaration) maskSecrets(runner *Runner, opts reflect.Value) {
 	if opts = reflect.Indirect(opts); !opts.IsValid() {
 		return
 	}
@@ -89,7 +89,7 @@ func (d *Declaration) maskSecrets(task *Task, opts reflect.Value) {
 		// Addr().Interface() would panic on an embedded group whose type is not exported.
 		pointer := reflect.NewAt(holder.Type(), holder.Addr().UnsafePointer())
 		if secretive, ok := pointer.Interface().(interface{ Secrets() []string }); ok {
-			task.Mask(secretive.Secrets()...)
+			runner.Mask(secretive.Secrets()...)
 		}
 	}
 	for _, option := range d.Options {
@@ -98,11 +98,11 @@ func (d *Declaration) maskSecrets(task *Task, opts reflect.Value) {
 		}
 		field := opts.FieldByIndex(option.index)
 		if option.Type != TypeList {
-			option.Suboptions.maskSecrets(task, field)
+			option.Suboptions.maskSecrets(runner, field)
 			continue
 		}
 		for i := range field.Len() {
-			option.Suboptions.maskSecrets(task, field.Index(i))
+			option.Suboptions.maskSecrets(runner, field.Index(i))
 		}
 	}
 }

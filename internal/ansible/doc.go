@@ -7,21 +7,21 @@
 // An option is declared once, by a struct field, its tags and its doc comment:
 //
 //	// Name of the virtual machine.
-//	Name string `option:"name,required" aliases:"a,b" default:"x" choices:"x,y" env:"FIRST,SECOND"`
+//	Name string `option:"name,required" aliases:"a,b" default:"x" choices:"x,y"`
 //
 // The flags of the option tag are required, no_log and path. The Go type gives
 // the Ansible type:
 //
-//	string, bool, int, int32, int64, float64   str, bool, int, float; a pointer is nil when not given
+//	string, bool, int, int64, float64          str, bool, int, float; a pointer is nil when not given
 //	map[string]any                             dict
 //	any                                        raw
 //	struct, or a pointer to one                dict with suboptions
 //	a slice of any of these                    list with elements
 //
 // An embedded struct, or a field tagged `option:",group"`, is a group of options
-// that joins its parent's. A field tagged `option:"-"` is no option.
+// that joins its parent's.
 //
-// A null option counts as not given, and an empty variable as not set. Inside
+// A null option counts as not given. Inside
 // dicts and raw values, nulls are kept, integers are int64 and other numbers
 // float64. An integer too large for int64 is kept as a string of its digits.
 //
@@ -35,15 +35,15 @@
 // # Results
 //
 // A result is a struct with json tags, which the module fills in place so that
-// a failure still returns what was set. The runner adds changed, failed, msg,
-// warnings, diff and invocation. A result may have its own msg, for successes.
+// a failure still returns what was set. The runner adds failed, msg and invocation,
+// and changed, warnings and diff from the [Report]. A result may have its own msg, for successes.
 // An error adds keys through [KeyedError].
 //
 // At -vvv the result repeats the options. A module whose dicts may hold secrets
-// calls [Task.MaskInMessages] or [Task.EditInvocation] before anything that can fail.
+// calls [Runner.MaskInMessages] or [Runner.EditInvocation] before anything that can fail.
 //
 // # Panics
 //
 // A panic in a module becomes a failed result. Go cannot catch one in another
-// goroutine from outside, so start every goroutine through [Guard].
+// goroutine from outside, so start every goroutine through guard.Panics.
 package ansible

@@ -13,7 +13,7 @@ type invocation struct {
 
 // args lists every option, unset ones as null. Unless the module ran to its end
 // it may not have masked what lies in dicts and raw values, so they are left out.
-func (i *invocation) args(task *Task, moduleReturned bool) map[string]any {
+func (i *invocation) args(runner *Runner, moduleReturned bool) map[string]any {
 	args := i.declaration.withNulls(i.values)
 	if !moduleReturned {
 		for _, option := range i.declaration.Options {
@@ -23,9 +23,9 @@ func (i *invocation) args(task *Task, moduleReturned bool) map[string]any {
 		}
 		return args
 	}
-	task.mu.Lock()
-	edits := slices.Clone(task.edits)
-	task.mu.Unlock()
+	runner.mu.Lock()
+	edits := slices.Clone(runner.edits)
+	runner.mu.Unlock()
 	for _, edit := range edits {
 		edit(args)
 	}

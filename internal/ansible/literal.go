@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"virtgo.kubevirt/internal/jsonvalue"
 )
 
 // literalParser reads the Python literals that Jinja makes of a dict in a string:
@@ -193,5 +195,5 @@ func (p *literalParser) number() (any, error) {
 		return nil, p.expected("a value")
 	}
 	p.rest = rest
-	return number(json.Number(decimalText(text))), nil
+	return jsonvalue.Copy(json.Number(decimalText(text))), nil
 }

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -26,8 +27,8 @@ func TestMain(m *testing.M) {
 		}
 		os.Exit(m.Run())
 	}
-	module := Define(Spec{Name: "demo"}, func(ctx context.Context, task *Task, opts *waiting, result *echo) error {
-		task.MarkChanged()
+	module := Define(Spec{Name: "demo"}, func(ctx context.Context, runner *Runner, opts *waiting, result *echo) error {
+		report(runner, Report{Changed: true})
 		result.Value = "so far"
 		fmt.Println("a library prints")
 		if opts.Wait {
@@ -78,4 +79,17 @@ func TestASignalStillGivesAResult(t *testing.T) {
 		assert.JSONEq(t, fmt.Sprintf(`{"changed": true, "failed": true, "value": "so far",
 			"msg": "the module was interrupted (%s signal received): context canceled"}`, signal), stdout.String())
 	}
+}
+
+var reporting sync.Mutex
+
+// report adds to what a module has reported so far.
+func report(runner *Runner, more Report) {
+	reporting.Lock()
+	defer reporting.Unlock()
+	if runner.report != nil {
+		earlier := runner.report()
+		more = Report{Changed: earlier.Changed || more.Changed, Diffs: append(earlier.Diffs, more.Diffs...)}
+	}
+	runner.ReportFrom(func() Report { return more })
 }

@@ -141,3 +141,20 @@ func scalarText(token []byte) (text string, isString bool) {
 	}
 	return text, true
 }
+
+// leaves returns the strings and numbers in a value, at any depth.
+func leaves(value any) (found []string) {
+	switch value := value.(type) {
+	case string, int64, float64:
+		found = append(found, pythonStr(value))
+	case []any:
+		for _, item := range value {
+			found = append(found, leaves(item)...)
+		}
+	case map[string]any:
+		for _, item := range value {
+			found = append(found, leaves(item)...)
+		}
+	}
+	return found
+}

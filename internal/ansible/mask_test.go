@@ -22,9 +22,9 @@ func TestNoLogValuesAreHiddenInTheWholeResult(t *testing.T) {
 		Secret any `option:"secret,no_log"`
 	}
 	args := `{"secret": {"a": ["p<ss\"", 4711, true, ""]}, "_ansible_diff": true}`
-	result := run(t, args, func(task *Task, _ *options, result *echo) error {
+	result := run(t, args, func(runner *Runner, _ *options, result *echo) error {
 		result.Value = dict{`p<ss"`: list{`p<ss"`, `is p<ss"!`, 4711, 147110, 47, true, nil, "", json.RawMessage(`"p\u003css\""`)}}
-		task.AddDiff(Diff{After: "pin 4711"})
+		report(runner, Report{Diffs: []Diff{{After: "pin 4711"}}})
 		return fmt.Errorf("refused %q", `p<ss"`)
 	})
 	assert.Equal(t, dict{
@@ -38,9 +38,9 @@ func TestMessageMasksLeaveDataAlone(t *testing.T) {
 	t.Parallel()
 	const userData = "#cloud-config\npassword: \"a<b\"\n"
 	args := fmt.Sprintf(`{"name": "a", "spec": {"data": %q}, "_ansible_verbosity": 3}`, userData)
-	result := run(t, args, func(task *Task, _ *machine, result *echo) error {
-		task.Warn("got " + userData)
-		task.MaskInMessages(userData)
+	result := run(t, args, func(runner *Runner, _ *vm, result *echo) error {
+		runner.Warn("got " + userData)
+		runner.MaskInMessages(userData)
 		result.Value = userData
 		quoted, _ := json.Marshal(userData)
 		return fmt.Errorf("%s %q %q", quoted, quoted, userData)
@@ -53,16 +53,16 @@ func TestMessageMasksLeaveDataAlone(t *testing.T) {
 
 func TestScrub(t *testing.T) {
 	t.Parallel()
-	task := &Task{}
-	task.MaskInMessages("abcdef", "defghi", "a", "", " ")
-	task.Mask("token\n", "")
+	runner := &Runner{}
+	runner.MaskInMessages("abcdef", "defghi", "a", "", " ")
+	runner.Mask("token\n", "")
 	for message, want := range map[string]string{
 		"(abcdefghi)":             "(********)",
 		`bad value "a" for label`: `bad value "********" for label`,
 		"Bearer token.":           "Bearer ********.",
 		"nothing here":            "nothing here",
 	} {
-		assert.Equal(t, want, task.Scrub(message))
+		assert.Equal(t, want, runner.Scrub(message))
 	}
 }
 
@@ -80,10 +80,10 @@ func TestNoQuotingRevealsASecret(t *testing.T) {
 		func(text string) string { quoted, _ := json.Marshal(text); return string(quoted) },
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		task, secret := &Task{}, anySecret(t)
-		task.MaskInMessages(secret)
+		runner, secret := &Runner{}, anySecret(t)
+		runner.MaskInMessages(secret)
 		inner, outer := quoters.Draw(t, "inner"), quoters.Draw(t, "outer")
-		require.Equal(t, outer("in "+inner("is "+MaskedText)), task.Scrub(outer("in "+inner("is "+secret))))
+		require.Equal(t, outer("in "+inner("is "+MaskedText)), runner.Scrub(outer("in "+inner("is "+secret))))
 	})
 }
 
@@ -111,9 +111,9 @@ func TestInvocation(t *testing.T) {
 		Source *source `option:"source"`
 		Count  *int    `option:"count"`
 	}
-	work := func(task *Task, opts *options, _ *nothing) error {
+	work := func(runner *Runner, opts *options, _ *nothing) error {
 		opts.Spec["kept"].(dict)["a"] = "modified by the module"
-		task.EditInvocation(func(args dict) { args["spec"].(dict)["data"] = "edited" })
+		runner.EditInvocation(func(args dict) { args["spec"].(dict)["data"] = "edited" })
 		return errors.New("failed")
 	}
 	const args = `{"api_key": "s3cret", "body": {"data": "x", "kept": {"a": 1}}, "source": {"blank": "yes"}, %s}`
@@ -143,16 +143,16 @@ func TestSecretsIsAskedAtEveryLevel(t *testing.T) {
 		Absent *proxied  `option:"absent"`
 		Many   []proxied `option:"many"`
 	}
-	task := &Task{}
-	_, _, err := decodeText[options](t, task, "", `{"proxy": "p1@h", "one": {"proxy": "p2@h"}, "many": [{}, {"proxy": "p3@h"}]}`)
+	runner := &Runner{}
+	_, _, err := decodeText[options](t, runner, "", `{"proxy": "p1@h", "one": {"proxy": "p2@h"}, "many": [{}, {"proxy": "p3@h"}]}`)
 	require.NoError(t, err)
-	assert.Equal(t, "******** ******** ******** h", task.Scrub("p1 p2 p3 h"))
+	assert.Equal(t, "******** ******** ******** h", runner.Scrub("p1 p2 p3 h"))
 }
 
 func TestAnEarlyFailureShowsNoSecret(t *testing.T) {
 	t.Parallel()
 	type options struct {
-		machine
+		vm
 		proxied
 		Raw any `option:"raw"`
 	}
@@ -161,7 +161,7 @@ func TestAnEarlyFailureShowsNoSecret(t *testing.T) {
 		`"password": "MARKED-overridden"`, `"state": "MARKED-1"`, `"modes": [{"userData": "MARKED"}]`, `"zone": {"userData": "MARKED"}`,
 	} {
 		result := run(t, `{"name": "a", "user": "u", "pass": "MARKED-1", "proxy": "MARKED-2@host", "spec": {"userData": "MARKED"},
-			"raw": "MARKED", "_ansible_verbosity": 4, `+fault+`}`, func(*Task, *options, *nothing) error { panic("MARKED-1") })
+			"raw": "MARKED", "_ansible_verbosity": 4, `+fault+`}`, func(*Runner, *options, *nothing) error { panic("MARKED-1") })
 		assert.Equal(t, true, result["failed"], fault)
 		assert.Equal(t, "a", moduleArgs(result)["name"], fault)
 		assert.NotContains(t, fmt.Sprint(result), "MARKED", fault)
@@ -175,10 +175,10 @@ func BenchmarkReport(b *testing.B) {
 	}
 	for name, secret := range map[string]string{"secret absent": "s3cret", "secret present": "vm-19999"} {
 		b.Run(name, func(b *testing.B) {
-			task := &Task{}
-			task.Mask(secret)
+			runner := &Runner{}
+			runner.Mask(secret)
 			for b.Loop() {
-				output, _ := outcome{result: echo{objects}}.report(task)
+				output, _ := outcome{result: echo{objects}}.report(runner)
 				b.SetBytes(int64(len(output)))
 			}
 		})

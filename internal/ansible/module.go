@@ -25,18 +25,18 @@ type Module struct {
 	// OptionsType and ResultType are the structs that declare its options and result keys.
 	OptionsType, ResultType reflect.Type
 
-	run func(ctx context.Context, task *Task, opts, result any) error
+	run func(ctx context.Context, runner *Runner, opts, result any) error
 }
 
 // Define makes a module with the options O and the result R. It is cheap: O is
 // not examined until the module is chosen. The context of run ends on a signal.
-func Define[O, R any](spec Spec, run func(ctx context.Context, task *Task, opts *O, result *R) error) Module {
+func Define[O, R any](spec Spec, run func(ctx context.Context, runner *Runner, opts *O, result *R) error) Module {
 	return Module{
 		Spec:        spec,
 		OptionsType: reflect.TypeFor[O](),
 		ResultType:  reflect.TypeFor[R](),
-		run: func(ctx context.Context, task *Task, opts, result any) error {
-			return run(ctx, task, opts.(*O), result.(*R))
+		run: func(ctx context.Context, runner *Runner, opts, result any) error {
+			return run(ctx, runner, opts.(*O), result.(*R))
 		},
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"virtgo.kubevirt/internal/jsonvalue"
 )
 
 // Type is an option's type, under Ansible's name for it.
@@ -35,8 +37,6 @@ type Option struct {
 	// Default and Choices are coerced to the option's type. A nil Default is none.
 	Default any
 	Choices []any
-	// Env lists the variables to fall back on, first one first.
-	Env []string
 	// Suboptions is set for a struct, or a list of structs.
 	Suboptions *Declaration
 	// Owner and Field say where the option is declared, and so where its doc comment is.
@@ -44,7 +44,6 @@ type Option struct {
 	Field string
 
 	index []int
-	bits  int
 }
 
 // itemType is the type of the option's value or, for a list, of each item.
@@ -64,7 +63,6 @@ func declareOption(owner reflect.Type, field reflect.StructField, parents []refl
 	option := Option{
 		Name:    name,
 		Aliases: tagList(field.Tag.Get("aliases")),
-		Env:     tagList(field.Tag.Get("env")),
 		Owner:   owner,
 		Field:   field.Name,
 	}
@@ -110,8 +108,8 @@ func (o *Option) setType(t reflect.Type, parents []reflect.Type) (err error) {
 		*itemType = TypeStr
 	case kind == reflect.Bool:
 		*itemType = TypeBool
-	case kind == reflect.Int, kind == reflect.Int32, kind == reflect.Int64:
-		*itemType, o.bits = TypeInt, t.Bits()
+	case kind == reflect.Int, kind == reflect.Int64:
+		*itemType = TypeInt
 	case kind == reflect.Float64:
 		*itemType = TypeFloat
 	case t == reflect.TypeFor[any]():
@@ -144,21 +142,10 @@ func (o *Option) setFlag(flag string) error {
 }
 
 func (o *Option) setDefault(value any) error {
-	if value == nil {
-		o.Default = nil
-		return nil
-	}
 	if o.Required {
 		return errors.New("a required option cannot have a default")
 	}
-	// A path is expanded when it is used, so that the docs show it as it was written.
-	unexpanded := *o
-	if o.Type == TypePath {
-		unexpanded.Type = TypeStr
-	} else if o.Elements == TypePath {
-		unexpanded.Elements = TypeStr
-	}
-	value, err := unexpanded.coerce(clone(value), nil)
+	value, err := o.coerce(jsonvalue.Copy(value), nil)
 	if err == nil {
 		value, err = o.choose(value, nil)
 	}
@@ -173,11 +160,7 @@ func tagList(tag string) []string {
 	if tag == "" {
 		return nil
 	}
-	items := strings.Split(tag, ",")
-	for i := range items {
-		items[i] = strings.TrimSpace(items[i])
-	}
-	return items
+	return strings.Split(tag, ",")
 }
 
 // isOptionName allows capitals after the first letter, which the peers' options have (secretRef).

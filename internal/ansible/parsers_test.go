@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"virtgo.kubevirt/internal/textfile"
 )
 
 // anyText favours the characters that mean something to a parser.
@@ -67,7 +69,7 @@ func TestReadingStopsAtTheSizeLimit(t *testing.T) {
 		parts = append(parts, strings.NewReader(megabyte))
 	}
 	_, err := ReadArgs(io.MultiReader(append(parts, iotest.ErrReader(io.ErrUnexpectedEOF))...))
-	assert.ErrorIs(t, err, errTooLarge)
+	assert.ErrorIs(t, err, textfile.ErrTooLarge)
 }
 
 func TestDictStringsHaveTheDepthLimitToo(t *testing.T) {
@@ -103,7 +105,7 @@ func FuzzArgs(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, args string) {
-		result := run(t, args, func(_ *Task, opts *machine, result *struct{ Seen *machine }) error {
+		result := run(t, args, func(_ *Runner, opts *vm, result *struct{ Seen *vm }) error {
 			result.Seen = opts
 			return nil
 		})

@@ -23,8 +23,8 @@ func (w *timedLines) Write(line []byte) (int, error) {
 
 func TestProgress(t *testing.T) {
 	t.Parallel()
-	module := Define(Spec{Name: "demo"}, func(_ context.Context, task *Task, _, _ *nothing) error {
-		task.MaskInMessages("s3cret")
+	module := Define(Spec{Name: "demo"}, func(_ context.Context, runner *Runner, _, _ *nothing) error {
+		runner.MaskInMessages("s3cret")
 		for _, step := range []struct {
 			line    string
 			seconds int
@@ -32,7 +32,7 @@ func TestProgress(t *testing.T) {
 			{"overtaken", 1}, {"held back", 5}, {"gone before its turn", 1}, {"held back", 13},
 			{"one\nline\x1b s3cret", 1}, {"soon after", 5}, {"too late", 1},
 		} {
-			task.Progress(step.line)
+			runner.Progress(step.line)
 			time.Sleep(time.Duration(step.seconds) * time.Second)
 		}
 		return nil

@@ -7,10 +7,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"virtgo.kubevirt/internal/guard"
 )
 
 // KeyedError is an error that adds keys, such as reason, to the failed result.
-// It is found through wrapping. Its values get the masks of [Task.Mask] only.
+// It is found through wrapping. Its values get the masks of [Runner.Mask] only.
 type KeyedError interface {
 	error
 	ResultKeys() map[string]any
@@ -39,29 +41,29 @@ type outcome struct {
 
 // report encodes and masks the one result of a run. A part that cannot be
 // encoded fails the task, and the other parts are still returned.
-func (o outcome) report(task *Task) (output []byte, failed bool) {
-	fields := map[string][]byte{}
+func (o outcome) report(runner *Runner) (output []byte, failed bool) {
+	fields, done := map[string][]byte{}, runner.finalReport()
 	var failures []string
 	if o.err != nil {
 		failures = append(failures, fmt.Sprint(o.err)) // Unlike a call of Error, this survives a panic in it.
 	}
 	addPart := func(add func() error) {
-		if err := Guard(add)(); err != nil {
+		if err := guard.Panics(add)(); err != nil {
 			failures = append(failures, "cannot encode the result: "+err.Error())
 		}
 	}
 	addPart(func() error { return o.addResult(fields) })
 	addPart(func() error { return o.addErrorKeys(fields) })
-	addPart(func() error { return addDiffs(fields, task.Diffs()) })
-	addPart(func() error { return o.addInvocation(fields, task) })
-	if warnings := task.Warnings(); warnings != nil {
-		addPart(func() error { return put(fields, "warnings", warnings) })
+	addPart(func() error { return addDiffs(fields, done.Diffs) })
+	addPart(func() error { return o.addInvocation(fields, runner) })
+	if done.Warnings != nil {
+		addPart(func() error { return put(fields, "warnings", done.Warnings) })
 	}
-	fields["changed"] = fmt.Append(nil, task.Changed())
+	fields["changed"] = fmt.Append(nil, done.Changed)
 	if failed = failures != nil; failed {
 		fields["failed"], fields["msg"] = []byte("true"), encodeString(strings.Join(failures, "; "))
 	}
-	return assemble(fields, task), failed
+	return assemble(fields, runner), failed
 }
 
 func put(fields map[string][]byte, key string, value any) error {
@@ -119,16 +121,16 @@ func addDiffs(fields map[string][]byte, diffs []Diff) error {
 	}
 }
 
-func (o outcome) addInvocation(fields map[string][]byte, task *Task) error {
+func (o outcome) addInvocation(fields map[string][]byte, runner *Runner) error {
 	if o.invocation == nil {
 		return nil
 	}
-	return put(fields, "invocation", map[string]any{"module_args": o.invocation.args(task, o.returned)})
+	return put(fields, "invocation", map[string]any{"module_args": o.invocation.args(runner, o.returned)})
 }
 
 // assemble masks the encoded fields and joins them into one line.
-func assemble(fields map[string][]byte, task *Task) []byte {
-	everywhere, inMessages := task.masks()
+func assemble(fields map[string][]byte, runner *Runner) []byte {
+	everywhere, inMessages := runner.masks()
 	var parts [][]byte
 	opener := []byte("{")
 	for _, key := range slices.Sorted(maps.Keys(fields)) {

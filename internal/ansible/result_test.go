@@ -15,11 +15,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"virtgo.kubevirt/internal/guard"
 )
 
 type reasonError struct{}
 
-func (reasonError) Error() string    { return "it is stuck" }
+func (reasonError) Error() string { return "it is stuck" }
+
 func (reasonError) ResultKeys() dict { return dict{"reason": "Stuck"} }
 
 type talkative struct {
@@ -31,21 +34,21 @@ func TestResults(t *testing.T) {
 	t.Parallel()
 	tests := map[string]struct {
 		args string
-		work func(*Task, *talkative) error
+		work func(*Runner, *talkative) error
 		want dict
 	}{
 		"a success with a message": {
-			work: func(task *Task, result *talkative) error {
-				task.MaskInMessages("s3cret")
-				task.AddDiff(Diff{After: "only in diff mode"})
+			work: func(runner *Runner, result *talkative) error {
+				runner.MaskInMessages("s3cret")
+				report(runner, Report{Diffs: []Diff{{After: "only in diff mode"}}})
 				result.Value, result.Msg = "line\u0085end\u2028", "saw s3cret"
 				return nil
 			},
 			want: dict{"changed": false, "msg": "saw ********", "value": "line\u0085end\u2028"},
 		},
 		"a failure keeps what was set": {
-			work: func(task *Task, result *talkative) error {
-				task.MarkChanged()
+			work: func(runner *Runner, result *talkative) error {
+				report(runner, Report{Changed: true})
 				result.Value, result.Msg = "last seen", "fine so far"
 				return fmt.Errorf("waiting: %w", reasonError{})
 			},
@@ -53,17 +56,20 @@ func TestResults(t *testing.T) {
 		},
 		"one diff is a dict": {
 			args: `"_ansible_diff": true`,
-			work: func(task *Task, _ *talkative) error { task.AddDiff(Diff{"vm", dict{}, dict{"a": "b"}}); return nil },
+			work: func(runner *Runner, _ *talkative) error {
+				report(runner, Report{Diffs: []Diff{{"vm", dict{}, dict{"a": "b"}}}})
+				return nil
+			},
 			want: dict{"changed": false, "value": nil, "diff": dict{
 				"before_header": "vm", "after_header": "vm", "before": dict{}, "after": dict{"a": "b"},
 			}},
 		},
 		"several diffs are a list, and warnings come once": {
 			args: `"_ansible_diff": true`,
-			work: func(task *Task, _ *talkative) error {
+			work: func(runner *Runner, _ *talkative) error {
 				var group sync.WaitGroup
 				for range 2 {
-					group.Go(func() { task.AddDiff(Diff{Before: "a", After: "b"}); task.Warn("careful") })
+					group.Go(func() { report(runner, Report{Diffs: []Diff{{Before: "a", After: "b"}}}); runner.Warn("careful") })
 				}
 				group.Wait()
 				return nil
@@ -73,15 +79,19 @@ func TestResults(t *testing.T) {
 			}},
 		},
 		"a result that cannot be encoded": {
-			work: func(task *Task, result *talkative) error { task.MarkChanged(); result.Value = math.NaN(); return nil },
+			work: func(runner *Runner, result *talkative) error {
+				report(runner, Report{Changed: true})
+				result.Value = math.NaN()
+				return nil
+			},
 			want: dict{"changed": true, "failed": true, "msg": "cannot encode the result: json: unsupported value: NaN"},
 		},
 		"a failure whose result cannot be encoded": {
-			work: func(_ *Task, result *talkative) error { result.Value = math.NaN(); return errors.New("the cause") },
+			work: func(_ *Runner, result *talkative) error { result.Value = math.NaN(); return errors.New("the cause") },
 			want: dict{"changed": false, "failed": true, "msg": "the cause; cannot encode the result: json: unsupported value: NaN"},
 		},
 		"a goroutine that just ends": {
-			work: func(*Task, *talkative) error { runtime.Goexit(); return nil },
+			work: func(*Runner, *talkative) error { runtime.Goexit(); return nil },
 			want: dict{"changed": false, "failed": true, "msg": "the module ended without a result", "value": nil},
 		},
 		"a garbled check mode": {
@@ -91,7 +101,7 @@ func TestResults(t *testing.T) {
 		},
 	}
 	for name, test := range tests {
-		got := run(t, "{"+test.args+"}", func(task *Task, _ *nothing, result *talkative) error { return test.work(task, result) })
+		got := run(t, "{"+test.args+"}", func(runner *Runner, _ *nothing, result *talkative) error { return test.work(runner, result) })
 		assert.Equal(t, test.want, got, name)
 	}
 }
@@ -101,10 +111,10 @@ func TestAPanicBecomesAFailure(t *testing.T) {
 	crash := func() error { panic("boom") }
 	for _, work := range []func() error{crash, func() error {
 		done := make(chan error)
-		go func() { done <- Guard(crash)() }()
+		go func() { done <- guard.Panics(crash)() }()
 		return <-done
 	}} {
-		result := run(t, `{}`, func(task *Task, _, _ *nothing) error { task.MarkChanged(); return work() })
+		result := run(t, `{}`, func(runner *Runner, _, _ *nothing) error { report(runner, Report{Changed: true}); return work() })
 		assert.Equal(t, "the module crashed, which is a bug in it: boom", result["msg"])
 		assert.Equal(t, true, result["changed"])
 		assert.Contains(t, result["exception"], "result_test.go")
@@ -115,8 +125,8 @@ func TestAnInterruptedModuleThatHangsIsLeftBehind(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancelCause(t.Context())
-		module := Define(Spec{Name: "demo"}, func(_ context.Context, task *Task, _ *nothing, result *echo) error {
-			task.MarkChanged()
+		module := Define(Spec{Name: "demo"}, func(_ context.Context, runner *Runner, _ *nothing, result *echo) error {
+			report(runner, Report{Changed: true})
 			result.Value = "half written"
 			cancel(errors.New("by a signal"))
 			time.Sleep(time.Minute)
@@ -149,8 +159,8 @@ func TestPickingTheModule(t *testing.T) {
 
 func TestOnlyTheChosenModuleIsExamined(t *testing.T) {
 	t.Parallel()
-	sound := Define(Spec{Name: "sound"}, func(context.Context, *Task, *nothing, *nothing) error { return nil })
-	faulty := Define(Spec{Name: "faulty"}, func(context.Context, *Task, *loop, *nothing) error { return nil })
+	sound := Define(Spec{Name: "sound"}, func(context.Context, *Runner, *nothing, *nothing) error { return nil })
+	faulty := Define(Spec{Name: "faulty"}, func(context.Context, *Runner, *loop, *nothing) error { return nil })
 	assert.Equal(t, dict{"changed": false}, resultOf(t.Context(), t, callOf(`{"_virtgo_module": "sound"}`, faulty, sound)))
 	assert.Contains(t, resultOf(t.Context(), t, callOf(`{}`, faulty, sound))["msg"], "the options of faulty are declared wrongly")
 }

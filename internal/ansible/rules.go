@@ -6,13 +6,14 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"virtgo.kubevirt/internal/jsonvalue"
 )
 
 // Rules says which options may be given together. Options go by their names, not their aliases.
 // As in Python modules, a default satisfies a requirement but never trips an exclusion.
 type Rules struct {
 	MutuallyExclusive [][]string
-	RequiredTogether  [][]string
 	RequiredOneOf     [][]string
 	RequiredIf        []RequiredIf
 	// RequiredBy maps an option to the options that it needs.
@@ -33,7 +34,6 @@ type RequiredIf struct {
 // add drops repeats, which arise because Go promotes the Rules of an embedded group.
 func (r *Rules) add(other Rules) {
 	r.MutuallyExclusive = appendNew(r.MutuallyExclusive, other.MutuallyExclusive)
-	r.RequiredTogether = appendNew(r.RequiredTogether, other.RequiredTogether)
 	r.RequiredOneOf = appendNew(r.RequiredOneOf, other.RequiredOneOf)
 	r.RequiredIf = appendNew(r.RequiredIf, other.RequiredIf)
 	if r.RequiredBy == nil {
@@ -56,7 +56,7 @@ func appendNew[T any](list, more []T) []T {
 
 // verify looks for rules that could never apply, and coerces the values of RequiredIf.
 func (r *Rules) verify(d *Declaration) error {
-	names := slices.Concat(slices.Concat(r.MutuallyExclusive, r.RequiredTogether, r.RequiredOneOf)...)
+	names := slices.Concat(slices.Concat(r.MutuallyExclusive, r.RequiredOneOf)...)
 	for _, rule := range r.RequiredIf {
 		names = append(append(names, rule.Option), rule.Requires...)
 	}
@@ -70,7 +70,7 @@ func (r *Rules) verify(d *Declaration) error {
 	}
 	for i, rule := range r.RequiredIf {
 		option := d.option(rule.Option)
-		value, err := option.coerce(clone(rule.Value), nil)
+		value, err := option.coerce(jsonvalue.Copy(rule.Value), nil)
 		if err == nil {
 			r.RequiredIf[i].Value, err = option.choose(value, nil)
 		}
@@ -100,11 +100,6 @@ func (r *Rules) checkExclusions(values map[string]any) error {
 }
 
 func (r *Rules) checkRequirements(values map[string]any) error {
-	for _, names := range r.RequiredTogether {
-		if absent := len(missing(names, values)); absent > 0 && absent < len(names) {
-			return fmt.Errorf("parameters are required together: %s", strings.Join(names, ", "))
-		}
-	}
 	for _, names := range r.RequiredOneOf {
 		if len(missing(names, values)) == len(names) {
 			return fmt.Errorf("one of the following is required: %s", strings.Join(names, ", "))

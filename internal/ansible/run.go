@@ -11,6 +11,9 @@ import (
 	"reflect"
 	"syscall"
 	"time"
+
+	"virtgo.kubevirt/internal/guard"
+	"virtgo.kubevirt/internal/jsonvalue"
 )
 
 // gracePeriod is how long an interrupted module has to return.
@@ -57,19 +60,19 @@ func Main(modules []Module, executable, argsPath string) int {
 
 // Run returns one JSON result, whatever happens. When ctx ends, the module has a moment to return.
 func (c Call) Run(ctx context.Context) (output []byte, failed bool) {
-	task := &Task{}
+	runner := &Runner{}
 	done := make(chan outcome, 1)
 	go func() {
 		// This error stands if the goroutine ends without returning, as runtime.Goexit makes it.
 		ended := outcome{err: errors.New("the module ended without a result")}
 		defer func() { done <- ended }()
-		ended.err = Guard(func() error { return c.execute(ctx, task, &ended) })()
+		ended.err = guard.Panics(func() error { return c.execute(ctx, runner, &ended) })()
 	}()
 	ended := await(ctx, done)
-	if progress := task.progressPrinter(); progress != nil {
+	if progress := runner.progressPrinter(); progress != nil {
 		progress.stop()
 	}
-	return ended.report(task)
+	return ended.report(runner)
 }
 
 func await(ctx context.Context, done <-chan outcome) (ended outcome) {
@@ -89,7 +92,7 @@ func await(ctx context.Context, done <-chan outcome) (ended outcome) {
 }
 
 // execute fills in the outcome as it goes, so that a panic keeps what is known by then.
-func (c Call) execute(ctx context.Context, task *Task, ended *outcome) error {
+func (c Call) execute(ctx context.Context, runner *Runner, ended *outcome) error {
 	args, settings, err := c.readArgs()
 	if err != nil {
 		return fmt.Errorf("cannot read the module's arguments: %w", err)
@@ -102,26 +105,26 @@ func (c Call) execute(ctx context.Context, task *Task, ended *outcome) error {
 	if err != nil {
 		return fmt.Errorf("the options of %s are declared wrongly, which is a bug in it: %w", module.Name, err)
 	}
-	task.CheckMode, task.DiffMode, task.Verbosity = settings.checkMode, settings.diffMode, settings.verbosity
-	task.module, task.ignoreUnknown = cmp.Or(settings.calledAs, module.Name), settings.ignoreUnknown
+	runner.CheckMode, runner.DiffMode = settings.checkMode, settings.diffMode
+	runner.module, runner.ignoreUnknown = cmp.Or(settings.calledAs, module.Name), settings.ignoreUnknown
 	if settings.progress && !settings.noLog && c.Stderr != nil {
-		task.mu.Lock()
-		task.progress = newProgress(c.Stderr, task.Scrub)
-		task.mu.Unlock()
+		runner.mu.Lock()
+		runner.progress = newProgress(c.Stderr, runner.Scrub)
+		runner.mu.Unlock()
 	}
 
 	opts := reflect.New(module.OptionsType).Interface()
-	values, given, err := declaration.decode(task, nil, args, opts)
+	values, given, err := declaration.decode(runner, nil, args, opts)
 	if settings.verbosity >= invocationVerbosity && !settings.noLog {
-		ended.invocation = &invocation{declaration: declaration, values: clone(values).(map[string]any)}
+		ended.invocation = &invocation{declaration: declaration, values: jsonvalue.Copy(values).(map[string]any)}
 	}
 	if err != nil {
 		return err
 	}
-	task.given = given
+	runner.given = given
 
 	ended.result = reflect.New(module.ResultType).Interface()
-	err = module.run(ctx, task, opts, ended.result)
+	err = module.run(ctx, runner, opts, ended.result)
 	ended.returned = true
 	return err
 }

@@ -35,10 +35,10 @@ func resultOf(ctx context.Context, t *testing.T, call Call) dict {
 	return result
 }
 
-func run[O, R any](t *testing.T, args string, work func(*Task, *O, *R) error) dict {
+func run[O, R any](t *testing.T, args string, work func(*Runner, *O, *R) error) dict {
 	t.Helper()
-	module := Define(Spec{Name: "demo"}, func(_ context.Context, task *Task, opts *O, result *R) error {
-		return work(task, opts, result)
+	module := Define(Spec{Name: "demo"}, func(_ context.Context, runner *Runner, opts *O, result *R) error {
+		return work(runner, opts, result)
 	})
 	return resultOf(t.Context(), t, callOf(args, module))
 }
@@ -66,11 +66,11 @@ func TestAModuleRuns(t *testing.T) {
 	}
 	var seen options
 	spec := Spec{Name: "demo", Defaults: dict{"wait_timeout": 120}}
-	module := Define(spec, func(_ context.Context, task *Task, opts *options, result *result) error {
+	module := Define(spec, func(_ context.Context, runner *Runner, opts *options, result *result) error {
 		seen = *opts
-		assert.True(t, task.CheckMode && task.DiffMode && task.Given("name") && task.Given("wait"))
-		assert.False(t, task.Given("wait_timeout"))
-		task.MarkChanged()
+		assert.True(t, runner.CheckMode && runner.DiffMode && runner.Given("name") && runner.Given("wait"))
+		assert.False(t, runner.Given("wait_timeout"))
+		report(runner, Report{Changed: true})
 		result.Echo = "Bearer " + opts.Login.Token
 		return nil
 	})

@@ -3,11 +3,12 @@ package ansible
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"virtgo.kubevirt/internal/jsonvalue"
 )
 
 // location is the path to a struct of suboptions. It is empty at the top.
@@ -33,7 +34,7 @@ func (l location) foundIn() string {
 // wording, which playbooks match on. It reports the first error only, but goes
 // on after it so that every secret is still found.
 type validation struct {
-	task *Task
+	runner *Runner
 	// root is the length of the location where the validation started.
 	root  int
 	given Given
@@ -56,12 +57,12 @@ func (v *validation) failAt(at location, err error) {
 }
 
 func (v *validation) unsupported(names, advice string) error {
-	return fmt.Errorf("Unsupported parameters for (%s) module: %s. %s", v.task.module, names, advice)
+	return fmt.Errorf("Unsupported parameters for (%s) module: %s. %s", v.runner.module, names, advice)
 }
 
 // result is the first error. Unknown options come last, from all levels together.
 func (v *validation) result() error {
-	if v.err != nil || v.unknown == nil || v.task.ignoreUnknown {
+	if v.err != nil || v.unknown == nil || v.runner.ignoreUnknown {
 		return v.err
 	}
 	slices.Sort(v.unknown)
@@ -71,7 +72,7 @@ func (v *validation) result() error {
 // options returns the valid options of raw, coerced and under their own names.
 func (v *validation) options(d *Declaration, raw map[string]any, at location) map[string]any {
 	v.findUndeclared(d, raw, at)
-	values, variables := v.gather(d, raw, at)
+	values := v.gather(d, raw, at)
 	v.failAt(at, d.Rules.checkExclusions(values))
 
 	var required []string
@@ -98,9 +99,6 @@ func (v *validation) options(d *Declaration, raw map[string]any, at location) ma
 				values[option.Name] = value
 				continue
 			}
-			if variable := variables[option.Name]; variable != "" {
-				err = fmt.Errorf("%w (from the environment variable %s)", err, variable)
-			}
 			v.fail(err)
 			delete(values, option.Name)
 		}
@@ -112,9 +110,9 @@ func (v *validation) options(d *Declaration, raw map[string]any, at location) ma
 	return values
 }
 
-// gather takes each option from its last alias, its own name or its variables, in that order.
-func (v *validation) gather(d *Declaration, raw map[string]any, at location) (values map[string]any, variables map[string]string) {
-	values, variables = map[string]any{}, map[string]string{}
+// gather takes each option from its last alias, or else its own name.
+func (v *validation) gather(d *Declaration, raw map[string]any, at location) map[string]any {
+	values := map[string]any{}
 	for _, option := range d.Options {
 		var value any
 		for _, name := range option.names() {
@@ -122,16 +120,11 @@ func (v *validation) gather(d *Declaration, raw map[string]any, at location) (va
 				continue
 			}
 			if value != nil {
-				v.task.Warn(fmt.Sprintf("Both option %s and its alias %s are set.", at.dotted(option.Name), at.dotted(name)))
+				v.runner.Warn(fmt.Sprintf("Both option %s and its alias %s are set.", at.dotted(option.Name), at.dotted(name)))
 			}
-			value = clone(raw[name])
+			value = jsonvalue.Copy(raw[name])
 			if option.NoLog {
-				v.task.Mask(leaves(value)...)
-			}
-		}
-		for _, variable := range option.Env {
-			if text := os.Getenv(variable); value == nil && text != "" {
-				value, variables[option.Name] = text, variable
+				v.runner.Mask(leaves(value)...)
 			}
 		}
 		if value != nil {
@@ -139,19 +132,19 @@ func (v *validation) gather(d *Declaration, raw map[string]any, at location) (va
 			v.given[at[v.root:].dotted(option.Name)] = true
 		}
 	}
-	return values, variables
+	return values
 }
 
 func (v *validation) coerce(option *Option, value any, at location) (any, error) {
 	if option.Default != nil {
-		value = clone(value) // It may be the default, which is shared.
+		value = jsonvalue.Copy(value) // It may be the default, which is shared.
 	}
 	if itemType := option.itemType(); itemType == TypeStr || itemType == TypePath {
 		v.maskMisplacedDicts(value, option.Type == TypeList)
 	}
 	value, err := option.coerce(value, at)
 	if option.NoLog {
-		v.task.Mask(leaves(value)...)
+		v.runner.Mask(leaves(value)...)
 	}
 	return value, err
 }
@@ -166,7 +159,7 @@ func (v *validation) maskMisplacedDicts(value any, isList bool) {
 	for _, item := range items {
 		if _, isString := item.(string); !isString {
 			if text := pythonStr(item); strings.Contains(text, ": ") {
-				v.task.MaskInMessages(text)
+				v.runner.MaskInMessages(text)
 			}
 		}
 	}

@@ -6,11 +6,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"virtgo.kubevirt/internal/jsonvalue"
 )
 
 type state string
 
-type machine struct {
+type vm struct {
 	waiting
 	Name     string   `option:"name,required" aliases:"vm,guest"`
 	State    state    `option:"state" default:"present" choices:"present,absent,moved"`
@@ -27,10 +29,9 @@ type machine struct {
 	Disks    []disk   `option:"disks"`
 }
 
-func (machine) Rules() Rules {
+func (vm) Rules() Rules {
 	return Rules{
 		MutuallyExclusive: [][]string{{"running", "strategy"}, {"running", "state"}},
-		RequiredTogether:  [][]string{{"user", "password"}},
 		RequiredIf: []RequiredIf{
 			{Option: "state", Value: state("moved"), Requires: []string{"node", "zone"}, Any: true},
 			{Option: "force", Value: true, Requires: []string{"node", "zone"}},
@@ -53,11 +54,11 @@ type disk struct {
 	Bus  string `option:"bus" default:"virtio"`
 }
 
-func decodeText[O any](t *testing.T, task *Task, path, text string) (*O, Given, error) {
+func decodeText[O any](t *testing.T, runner *Runner, path, text string) (*O, Given, error) {
 	t.Helper()
 	raw, err := parseJSONObject([]byte(text))
 	require.NoError(t, err)
-	return Decode[O](task, path, raw, nil)
+	return Decode[O](runner, path, raw, nil)
 }
 
 func TestValidationErrors(t *testing.T) {
@@ -70,7 +71,6 @@ func TestValidationErrors(t *testing.T) {
 		`{"cpus": 2}`:                              "Unsupported parameters for (demo) module: cpus. Write spec.cpus instead.",
 		`{"name": "a", "state": "x", "user": "u"}`: "value of state must be one of: present, absent, moved, got: x",
 		`{"name": "a", "modes": "read,x,y"}`:       "value of modes must be one or more of: read, write. Got no match for: x, y",
-		`{"name": "a", "user": "u", "source": {}}`: "parameters are required together: user, password",
 		`{"name": "a", "state": "moved"}`:          "state is moved but any of the following are missing: node, zone",
 		`{"name": "a", "force": 1, "node": "n"}`:   "force is True but all of the following are missing: zone",
 		`{"name": "a", "modes": [], "user": null}`: "missing parameter(s) required by 'modes': user",
@@ -84,7 +84,7 @@ func TestValidationErrors(t *testing.T) {
 			"Supported parameters include: disks, force, modes, name, node, password, running, source, spec, state, strategy, user, " +
 			"wait, wait_timeout, zone (guest, pass, vm). Did you mean state for stat?",
 	} {
-		result := run(t, args, func(*Task, *machine, *nothing) error {
+		result := run(t, args, func(*Runner, *vm, *nothing) error {
 			t.Errorf("the module ran with %s", args)
 			return nil
 		})
@@ -95,85 +95,61 @@ func TestValidationErrors(t *testing.T) {
 func TestValidArguments(t *testing.T) {
 	t.Parallel()
 	no := false
-	for args, edit := range map[string]func(*machine){
-		`{"name": "a", "vm": null, "state": null, "wait": null, "strategy": null, "source": null, "cpus": null}`: func(*machine) {},
+	for args, edit := range map[string]func(*vm){
+		`{"name": "a", "vm": null, "state": null, "wait": null, "strategy": null, "source": null, "cpus": null}`: func(*vm) {},
 
-		`{"name": "a", "running": "no", "strategy": null}`: func(m *machine) { m.Running = &no },
-		`{"name": "a", "strategy": false}`:                 func(m *machine) { m.Strategy = "off" },
-		`{"name": "a", "state": "moved", "zone": 1}`:       func(m *machine) { m.State, m.Zone = "moved", "1" },
-		`{"name": "a", "spec": {}, "disks": []}`:           func(m *machine) { m.Spec, m.Disks = dict{}, []disk{} },
-		`{"name": "a", "disks": [{"size": "2"}]}`:          func(m *machine) { m.Disks = []disk{{Size: 2, Bus: "virtio"}} },
-		`{"name": "a", "source": "address=u host=h"}`:      func(m *machine) { m.Source = &source{URL: "u", Login: login{Host: "h"}} },
+		`{"name": "a", "running": "no", "strategy": null}`: func(m *vm) { m.Running = &no },
+		`{"name": "a", "strategy": false}`:                 func(m *vm) { m.Strategy = "off" },
+		`{"name": "a", "state": "moved", "zone": 1}`:       func(m *vm) { m.State, m.Zone = "moved", "1" },
+		`{"name": "a", "spec": {}, "disks": []}`:           func(m *vm) { m.Spec, m.Disks = dict{}, []disk{} },
+		`{"name": "a", "disks": [{"size": "2"}]}`:          func(m *vm) { m.Disks = []disk{{Size: 2, Bus: "virtio"}} },
+		`{"name": "a", "source": "address=u host=h"}`:      func(m *vm) { m.Source = &source{URL: "u", Login: login{Host: "h"}} },
 	} {
-		want := machine{waiting: waiting{Timeout: 600}, Name: "a", State: "present"}
+		want := vm{waiting: waiting{Timeout: 600}, Name: "a", State: "present"}
 		edit(&want)
-		task := &Task{}
-		got, _, err := decodeText[machine](t, task, "", args)
+		runner := &Runner{}
+		got, _, err := decodeText[vm](t, runner, "", args)
 		require.NoError(t, err, args)
 		assert.Equal(t, want, *got, args)
-		assert.Empty(t, task.Warnings(), args)
+		assert.Empty(t, runner.Warnings(), args)
 	}
 }
 
 func TestAnAliasWinsWithAWarning(t *testing.T) {
 	t.Parallel()
-	task := &Task{}
-	got, _, err := decodeText[machine](t, task, "", `{"name": "a", "vm": "b", "source": {"url": "c", "address": "d"}}`)
+	runner := &Runner{}
+	got, _, err := decodeText[vm](t, runner, "", `{"name": "a", "vm": "b", "source": {"url": "c", "address": "d"}}`)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"b", "d"}, []string{got.Name, got.Source.URL})
 	assert.Equal(t, []string{
 		"Both option name and its alias vm are set.", "Both option source.url and its alias source.address are set.",
-	}, task.Warnings())
+	}, runner.Warnings())
 }
 
 func TestUnknownOptionsCanBeIgnored(t *testing.T) {
 	t.Parallel()
-	result := run(t, `{"name": "a", "typo": 1, "_ansible_ignore_unknown_opts": true}`, func(*Task, *machine, *nothing) error { return nil })
+	result := run(t, `{"name": "a", "typo": 1, "_ansible_ignore_unknown_opts": true}`, func(*Runner, *vm, *nothing) error { return nil })
 	assert.Equal(t, dict{"changed": false}, result)
-}
-
-func TestVariablesAreFallbacks(t *testing.T) {
-	type options struct {
-		Count int    `option:"count" default:"1" env:"VIRTGO_EMPTY,VIRTGO_FIRST,VIRTGO_SECOND"`
-		Token string `option:"token,no_log" env:"VIRTGO_TOKEN"`
-		File  string `option:"file,path" default:"$VIRTGO_SECOND/file"`
-	}
-	for name, value := range map[string]string{"EMPTY": "", "FIRST": "2", "SECOND": "3", "TOKEN": "t0ken"} {
-		t.Setenv("VIRTGO_"+name, value)
-	}
-	task := &Task{}
-	got, given, err := decodeText[options](t, task, "", `{"count": null}`)
-	require.NoError(t, err)
-	assert.Equal(t, options{Count: 2, Token: "t0ken", File: "3/file"}, *got)
-	assert.Equal(t, Given{"count": true, "token": true}, given)
-	assert.Equal(t, MaskedText, task.Scrub("t0ken"))
-
-	t.Setenv("VIRTGO_FIRST", "many")
-	got, _, err = decodeText[options](t, task, "", `{"count": 4}`)
-	require.NoError(t, err)
-	assert.Equal(t, 4, got.Count)
-	_, _, err = decodeText[options](t, task, "", `{}`)
-	assert.ErrorContains(t, err, "not a whole number (from the environment variable VIRTGO_FIRST)")
 }
 
 func TestDecodingAnEntry(t *testing.T) {
 	t.Parallel()
 	raw := dict{"vm": "a", "spec": dict{"cpu": dict{"cores": 2}}, "disks": list{dict{"size": "1"}}}
-	before := clone(raw)
-	got, given, err := Decode[machine](&Task{}, "vms[3]", raw, dict{"wait": true})
+	before := jsonvalue.Copy(raw)
+	got, given, err := Decode[vm](&Runner{}, "vms[3]", raw, dict{"wait": true})
 	require.NoError(t, err)
 	assert.True(t, got.Wait)
 	assert.Equal(t, Given{"name": true, "spec": true, "disks": true, "disks[0].size": true}, given)
 	got.Spec["cpu"].(dict)["cores"] = 4
-	assert.Equal(t, before, clone(raw), "the input is left alone")
+	assert.Equal(t, before, jsonvalue.Copy(raw), "the input is left alone")
 
-	got, _, err = Decode[machine](&Task{}, "", raw, nil)
+	got, _, err = Decode[vm](&Runner{}, "", raw, nil)
 	require.NoError(t, err)
 	assert.False(t, got.Wait, "one caller's defaults do not reach the next")
 
-	_, _, err = decodeText[machine](t, &Task{}, "vms[3]", `{"name": "a", "disks": [{}]}`)
+	_, _, err = decodeText[vm](t, &Runner{}, "vms[3]", `{"name": "a", "disks": [{}]}`)
 	assert.EqualError(t, err, "missing required arguments: size found in vms[3] -> disks[0]")
-	_, _, err = decodeText[machine](t, &Task{}, "vms[3]", `{"name": "a", "typo": 1}`)
+	_, _, err = decodeText[vm](t, &Runner{}, "vms[3]", `{"name": "a", "typo": 1}`)
 	assert.ErrorContains(t, err, "module: vms[3].typo. Supported")
 }
 

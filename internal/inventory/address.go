@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/tunnel"
-	"virtgo.kubevirt/internal/vmstate"
+	"virtgo.kubevirt/internal/virt/status"
 )
 
 const (
@@ -15,10 +15,10 @@ const (
 	portWinRMHTTPS = 5986
 )
 
-// reach sets the variables that say how to connect to an instance.
-func (b *builder) reach(host *Host, vmi *machine) {
+// reach sets the variables that say how to connect to a VMI.
+func (b *builder) reach(host *Host, vmi *vm) {
 	nic := b.chooseInterface(vmi)
-	addresses := vmstate.InterfaceAddresses(nic)
+	addresses := status.InterfaceAddresses(nic)
 	addressed := len(addresses) > 0 || nic.String("ipAddress") != ""
 
 	connection, given := b.connections[host.Name]
@@ -60,8 +60,8 @@ func (b *builder) reach(host *Host, vmi *machine) {
 	}
 }
 
-// chooseInterface returns nil if the instance has no such interface.
-func (b *builder) chooseInterface(vmi *machine) object.Object {
+// chooseInterface returns nil if the VMI has no such interface.
+func (b *builder) chooseInterface(vmi *vm) object.Object {
 	for _, nic := range statusField[[]object.Object](vmi, "interfaces") {
 		name := nic.String("name")
 		if name != "" {
@@ -74,7 +74,7 @@ func (b *builder) chooseInterface(vmi *machine) object.Object {
 	return nil
 }
 
-func isWindows(vmi *machine) bool {
+func isWindows(vmi *vm) bool {
 	if id := statusField[struct {
 		ID *string `json:"id"`
 	}](vmi, "guestOSInfo").ID; id != nil {

@@ -8,9 +8,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/cluster"
+	"virtgo.kubevirt/internal/guard"
+	"virtgo.kubevirt/internal/kube/client"
+	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/phrase"
+	"virtgo.kubevirt/internal/virt"
 )
 
 // concurrentLists bounds the requests for one kind.
@@ -19,7 +21,7 @@ const concurrentLists = 8
 // fetcher reads one snapshot. Whatever it cannot read fails it, short of a namespace that
 // it only discovered: an AAP sync deletes the hosts that a partial inventory lacks.
 type fetcher struct {
-	client *cluster.Client
+	client *client.Client
 	// named are the namespaces of the inventory file.
 	named []string
 	// discover is for a user who may not list across the cluster.
@@ -36,58 +38,58 @@ type listing[T any] struct {
 	readable bool
 }
 
-func fetch(ctx context.Context, client *cluster.Client, c *config) (*snapshot, error) {
+func fetch(ctx context.Context, client *client.Client, c *settings) (*snapshot, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	f := &fetcher{client: client, named: c.Namespaces}
 	f.discover = sync.OnceValues(func() ([]string, error) { return discoverNamespaces(ctx, client) })
 
 	s := &snapshot{Version: snapshotVersion, Query: c.query(), Server: client.Connection().Config.Host}
-	var vms, instances listing[machine]
+	var vms, vmis listing[vm]
 	var services listing[service]
 	var domainErr error
-	machines := func(kind cluster.Resource, into *listing[machine]) {
-		query := cluster.Query{Resource: kind.At(c.APIVersion), LabelSelector: c.LabelSelector}
-		group.Go(ansible.Guard(func() error { return into.read(ctx, f, query) }))
+	readKind := func(kind object.Resource, into *listing[vm]) {
+		query := object.Query{Resource: kind.At(c.APIVersion), LabelSelector: c.LabelSelector}
+		group.Go(guard.Panics(func() error { return into.read(ctx, f, query) }))
 	}
-	machines(cluster.VirtualMachines, &vms)
-	machines(cluster.VirtualMachineInstances, &instances)
+	readKind(virt.VMs, &vms)
+	readKind(virt.VMIs, &vmis)
 	var servicesErr error
 	if c.needsServices() {
-		// This error waits its turn: one about the machines matters more.
-		group.Go(ansible.Guard(func() error { servicesErr = services.read(ctx, f, cluster.Services.In("")); return nil }))
+		// This error waits its turn: one about the VMs matters more.
+		group.Go(guard.Panics(func() error { servicesErr = services.read(ctx, f, object.Services.In("")); return nil }))
 	}
 	if c.needsDomain() {
-		group.Go(ansible.Guard(func() error { s.BaseDomain, domainErr = baseDomain(ctx, client); return nil }))
+		group.Go(guard.Panics(func() error { s.BaseDomain, domainErr = baseDomain(ctx, client); return nil }))
 	}
 	switch err := group.Wait(); {
 	case err != nil:
 		return nil, err
-	case !vms.readable && !instances.readable:
+	case !vms.readable && !vmis.readable:
 		return nil, fmt.Errorf("no namespace can be read: %w", vms.refusal)
 	case servicesErr != nil:
 		return nil, fmt.Errorf("%w; with use_service: false, Services are not read", servicesErr)
 	}
 
-	s.VMs, s.Instances = keepUsable(vms.items), keepUsable(instances.items)
+	s.VMs, s.VMIs = keepUsable(vms.items), keepUsable(vmis.items)
 	s.Services = slices.DeleteFunc(services.items, func(candidate service) bool { return !candidate.leadsToGuest() })
-	s.warnOfForbidden(vms.forbidden, instances.forbidden, services.forbidden)
+	s.warnOfForbidden(vms.forbidden, vmis.forbidden, services.forbidden)
 	if domainErr != nil {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("host names lack the base domain, so set base_domain: %v", domainErr))
 	}
 	return s, nil
 }
 
-func (l *listing[T]) read(ctx context.Context, f *fetcher, query cluster.Query) (err error) {
+func (l *listing[T]) read(ctx context.Context, f *fetcher, query object.Query) (err error) {
 	if len(f.named) > 0 {
 		return l.readEach(ctx, f.client, query, f.named, false)
 	}
-	l.items, err = cluster.ListAs[T](ctx, f.client, query)
-	if l.readable = err == nil; !cluster.IsForbidden(err) {
+	l.items, err = client.ListAs[T](ctx, f.client, query)
+	if l.readable = err == nil; !client.IsForbidden(err) {
 		return err
 	}
 	l.refusal = err
 	namespaces, err := f.discover()
-	if cluster.IsForbidden(err) {
+	if client.IsForbidden(err) {
 		return fmt.Errorf("%w; nor can namespaces be listed, so name them in the namespaces option", l.refusal)
 	} else if err != nil {
 		return err
@@ -95,15 +97,15 @@ func (l *listing[T]) read(ctx context.Context, f *fetcher, query cluster.Query) 
 	return l.readEach(ctx, f.client, query, namespaces, true)
 }
 
-func (l *listing[T]) readEach(ctx context.Context, client *cluster.Client, query cluster.Query, namespaces []string, discovered bool) error {
+func (l *listing[T]) readEach(ctx context.Context, api *client.Client, query object.Query, namespaces []string, discovered bool) error {
 	found, refusals := make([][]T, len(namespaces)), make([]error, len(namespaces))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(concurrentLists)
 	for i, namespace := range namespaces {
 		inOne := query
 		inOne.Namespace = namespace
-		group.Go(ansible.Guard(func() (err error) {
-			if found[i], err = cluster.ListAs[T](ctx, client, inOne); discovered && cluster.IsForbidden(err) {
+		group.Go(guard.Panics(func() (err error) {
+			if found[i], err = client.ListAs[T](ctx, api, inOne); discovered && client.IsForbidden(err) {
 				refusals[i], err = err, nil
 			}
 			return err
@@ -123,17 +125,17 @@ func (l *listing[T]) readEach(ctx context.Context, client *cluster.Client, query
 }
 
 // discoverNamespaces prefers OpenShift's Projects, which every user may list, and which are that user's own.
-func discoverNamespaces(ctx context.Context, client *cluster.Client) ([]string, error) {
+func discoverNamespaces(ctx context.Context, api *client.Client) ([]string, error) {
 	type named struct {
 		Metadata struct {
 			Name string `json:"name"`
 		} `json:"metadata"`
 	}
-	projects := cluster.Resource{APIVersion: "project.openshift.io/v1", Kind: "Project", Plural: "projects", ClusterScoped: true}
-	found, err := cluster.ListAs[named](ctx, client, projects.In(""))
+	projects := object.Resource{APIVersion: "project.openshift.io/v1", Kind: "Project", Plural: "projects", ClusterScoped: true}
+	found, err := client.ListAs[named](ctx, api, projects.In(""))
 	// Authorisation comes before routing, so an API that does not exist can answer 403 too.
-	if cluster.IsAPIMissing(err) || cluster.IsForbidden(err) {
-		found, err = cluster.ListAs[named](ctx, client, cluster.Namespaces.In(""))
+	if client.IsAPIMissing(err) || client.IsForbidden(err) {
+		found, err = client.ListAs[named](ctx, api, object.Namespaces.In(""))
 	}
 	names := make([]string, len(found))
 	for i, namespace := range found {
@@ -143,29 +145,29 @@ func discoverNamespaces(ctx context.Context, client *cluster.Client) ([]string, 
 }
 
 // baseDomain is empty, and no error, where the cluster is not OpenShift or will not tell this user.
-func baseDomain(ctx context.Context, client *cluster.Client) (string, error) {
-	dnses := cluster.Resource{APIVersion: "config.openshift.io/v1", Kind: "DNS", Plural: "dnses", ClusterScoped: true}
-	dns, err := client.Get(ctx, dnses.Named("", "cluster"))
-	if cluster.IsAPIMissing(err) || cluster.IsForbidden(err) {
+func baseDomain(ctx context.Context, api *client.Client) (string, error) {
+	dnses := object.Resource{APIVersion: "config.openshift.io/v1", Kind: "DNS", Plural: "dnses", ClusterScoped: true}
+	dns, err := api.Get(ctx, dnses.Named("", "cluster"))
+	if client.IsAPIMissing(err) || client.IsForbidden(err) {
 		err = nil
 	}
 	return dns.String("spec", "baseDomain"), err
 }
 
-func (s *snapshot) warnOfForbidden(vms, instances, services []string) {
+func (s *snapshot) warnOfForbidden(vms, vmis, services []string) {
 	warn := func(kinds, effect string, namespaces []string) {
 		if len(namespaces) > 0 {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("%s may not be listed (403 Forbidden) in %s, so %s. "+
 				"The namespaces option says which to read", kinds, phrase.SomeOf(namespaces), effect))
 		}
 	}
-	noVMs, noInstances, inUse := setOf(vms), setOf(instances), map[string]bool{}
-	for i := range s.Instances {
-		inUse[s.Instances[i].Metadata.Namespace] = true
+	noVMs, noVMIs, inUse := setOf(vms), setOf(vmis), map[string]bool{}
+	for i := range s.VMIs {
+		inUse[s.VMIs[i].Metadata.Namespace] = true
 	}
-	warn("virtual machines and instances", "no hosts come from there", those(vms, noInstances, true))
-	warn("virtual machines", "only running ones come from there", those(vms, noInstances, false))
-	warn("instances", "hosts there have no address", those(instances, noVMs, false))
+	warn("VMs and VMIs", "no hosts come from there", those(vms, noVMIs, true))
+	warn("VMs", "only running ones come from there", those(vms, noVMIs, false))
+	warn("VMIs", "hosts there have no address", those(vmis, noVMs, false))
 	warn("Services", "hosts there get their interface's address", those(services, inUse, true))
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"virtgo.kubevirt/internal/cluster/clustertest"
+	"virtgo.kubevirt/internal/kube/client/clienttest"
 )
 
 // fetchFrom answers each path and query with its JSON, and any other with 403.
@@ -26,7 +26,7 @@ func fetchFrom(t *testing.T, file string, answers map[string]string) (*snapshot,
 	}))
 	defer server.Close()
 	c, _ := configOf(t, file)
-	return fetch(t.Context(), clustertest.Connect(t, server.URL, time.Minute), c)
+	return fetch(t.Context(), clienttest.Connect(t, server.URL, time.Minute), c)
 }
 
 func TestOpenShiftGivesProjectsAndTheBaseDomain(t *testing.T) {
@@ -47,7 +47,7 @@ func TestOpenShiftGivesProjectsAndTheBaseDomain(t *testing.T) {
 	require.Len(t, s.VMs, 2)
 	assert.Equal(t, "b", s.VMs[1].Metadata.Name)
 	require.Len(t, s.Warnings, 2)
-	assert.Contains(t, s.Warnings[0], "virtual machines and instances may not be listed (403 Forbidden) in closed, so")
+	assert.Contains(t, s.Warnings[0], "VMs and VMIs may not be listed (403 Forbidden) in closed, so")
 	assert.Contains(t, s.Warnings[1], "Services may not be listed (403 Forbidden) in shop, so")
 }
 

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"virtgo.kubevirt/internal/connection"
+	"virtgo.kubevirt/internal/kube/config"
 	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/tunnel"
 )
@@ -21,7 +21,7 @@ type Inventory struct {
 	Hosts []Host `json:"hosts"`
 }
 
-// Host is a virtual machine with its instance, or an instance alone.
+// Host is a VM with its VMI, or a VMI alone.
 type Host struct {
 	Name string `json:"name"`
 	// Groups starts with that of the namespace.
@@ -38,16 +38,16 @@ type Tunnel struct {
 
 type key struct{ namespace, name string }
 
-func (m *machine) key() key { return key{m.Metadata.Namespace, m.Metadata.Name} }
+func (m *vm) key() key { return key{m.Metadata.Namespace, m.Metadata.Name} }
 
 // builder turns a snapshot into hosts.
 type builder struct {
-	*config
+	*settings
 	domain   string
 	route    tunnel.Route
 	services map[selection][]*service
-	// namesakes counts the instances of each host name.
-	namesakes map[selection]int
+	// hostnameUses counts the VMIs of each host name.
+	hostnameUses map[selection]int
 	// connections holds the ansible_connection of each host that has one.
 	connections map[string]string
 	// networks are the names of the interfaces that were looked at.
@@ -57,9 +57,9 @@ type builder struct {
 }
 
 // build needs no cluster. connections are those that earlier inventory sources gave their hosts.
-func build(s *snapshot, c *config, connections map[string]string, warn func(string)) Inventory {
+func build(s *snapshot, c *settings, connections map[string]string, warn func(string)) Inventory {
 	b := &builder{
-		config: c, domain: s.BaseDomain, services: map[selection][]*service{}, namesakes: map[selection]int{},
+		settings: c, domain: s.BaseDomain, services: map[selection][]*service{}, hostnameUses: map[selection]int{},
 		connections: map[string]string{}, networks: map[string]bool{}, variables: map[[2]string]string{},
 	}
 	maps.Copy(b.connections, connections)
@@ -70,11 +70,11 @@ func build(s *snapshot, c *config, connections map[string]string, warn func(stri
 		selects := s.Services[i].selects()
 		b.services[selects] = append(b.services[selects], &s.Services[i])
 	}
-	for i := range s.Instances {
-		b.namesakes[s.Instances[i].byHostname()]++
+	for i := range s.VMIs {
+		b.hostnameUses[s.VMIs[i].byHostname()]++
 	}
 	if c.SSHTunnel {
-		handover := connection.HandOverOptions(c.Connection)
+		handover := config.HandOverOptions(c.Connection)
 		b.route = tunnel.NewRoute(tunnel.Placeholder, s.Server, handover)
 		if len(handover.Unmet) > 0 {
 			warn("ssh_tunnel cannot use the credentials in this file, because " + tunnel.HowToSupply(handover.Unmet))
@@ -87,7 +87,7 @@ func build(s *snapshot, c *config, connections map[string]string, warn func(stri
 		inventory.Hosts[i] = b.host(pair)
 	}
 	if shared := collisions(inventory.Hosts, pairs); len(shared) > 0 {
-		warn(fmt.Sprintf("host_format %q gives several machines one name, so their hosts are merged: %s. Add {uid} to tell them apart",
+		warn(fmt.Sprintf("host_format %q gives several VMs one name, so their hosts are merged: %s. Add {uid} to tell them apart",
 			c.HostFormat, phrase.SomeOf(shared)))
 	}
 	if c.NetworkName != "" && !b.networks[c.NetworkName] && len(b.networks) > 0 {
@@ -95,28 +95,28 @@ func build(s *snapshot, c *config, connections map[string]string, warn func(stri
 		for _, name := range slices.Sorted(maps.Keys(b.networks)) {
 			names = append(names, strconv.Quote(name))
 		}
-		warn(fmt.Sprintf("network_name %q matches no interface, so no host has an address. The instances have: %s", c.NetworkName, phrase.SomeOf(names)))
+		warn(fmt.Sprintf("network_name %q matches no interface, so no host has an address. The VMIs have: %s", c.NetworkName, phrase.SomeOf(names)))
 	}
 	return inventory
 }
 
 // pair lacks at most one of the two.
-type pair struct{ vm, vmi *machine }
+type pair struct{ vm, vmi *vm }
 
 func (p pair) metadata() *metadata { return &cmp.Or(p.vm, p.vmi).Metadata }
 
-// pairUp orders hosts as kubevirt.core does: by namespace, and in each the lone instances last.
+// pairUp orders hosts as kubevirt.core does: by namespace, and in each the lone VMIs last.
 func pairUp(s *snapshot, named []string) []pair {
 	pairs := make([]pair, len(s.VMs))
 	places := make(map[key]int, len(s.VMs))
 	for i := range s.VMs {
 		pairs[i].vm, places[s.VMs[i].key()] = &s.VMs[i], i
 	}
-	for i := range s.Instances {
-		if place, found := places[s.Instances[i].key()]; found {
-			pairs[place].vmi = &s.Instances[i]
+	for i := range s.VMIs {
+		if place, found := places[s.VMIs[i].key()]; found {
+			pairs[place].vmi = &s.VMIs[i]
 		} else {
-			pairs = append(pairs, pair{vmi: &s.Instances[i]})
+			pairs = append(pairs, pair{vmi: &s.VMIs[i]})
 		}
 	}
 	rank := map[string]int{}
@@ -142,7 +142,7 @@ func (b *builder) host(p pair) Host {
 	return host
 }
 
-func (b *builder) describe(host *Host, prefix string, m *machine) {
+func (b *builder) describe(host *Host, prefix string, m *vm) {
 	meta := &m.Metadata
 	host.Vars[prefix+"uid"] = meta.UID
 	if meta.ResourceVersion != "" {
@@ -188,7 +188,7 @@ func clusterName(server string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(server, "https://"), "http://")
 }
 
-// collisions describes each machine whose host has the name of an earlier one.
+// collisions describes each VM whose host has the name of an earlier one.
 func collisions(hosts []Host, pairs []pair) (shared []string) {
 	first := make(map[string]*metadata, len(hosts))
 	for i, host := range hosts {

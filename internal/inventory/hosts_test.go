@@ -82,9 +82,9 @@ func TestAServiceThatSelectsNamesakesIsPassedOver(t *testing.T) {
 	for namespace, want := range map[string]string{"shop": "10.0.0.1", "elsewhere": "node01"} {
 		s := oneGuest(t, `nodeName: node01, interfaces: [{ipAddress: 10.0.0.1}]`)
 		s.Services[1].Spec.Selector = map[string]string{"vm.kubevirt.io/name": "www"}
-		clone := s.Instances[0]
+		clone := s.VMIs[0]
 		clone.Metadata.Namespace, clone.Metadata.Name = namespace, "clone"
-		s.Instances = append(s.Instances, clone)
+		s.VMIs = append(s.VMIs, clone)
 		addresses := map[string]any{}
 		for _, host := range build(s, c, nil, func(warning string) { t.Error(warning) }).Hosts {
 			addresses[host.Name] = host.Vars["ansible_host"]
@@ -99,7 +99,7 @@ func TestANetworkNameThatMatchesNothingWarns(t *testing.T) {
 	built := build(oneGuest(t, `interfaces: [{name: default, ipAddress: 10.0.0.1}, {name: lan}]`), c, nil,
 		func(warning string) { warnings = append(warnings, warning) })
 	assert.NotContains(t, built.Hosts[0].Vars, "ansible_host")
-	assert.Equal(t, []string{`network_name "lna" matches no interface, so no host has an address. The instances have: "default", "lan"`}, warnings)
+	assert.Equal(t, []string{`network_name "lna" matches no interface, so no host has an address. The VMIs have: "default", "lan"`}, warnings)
 }
 
 func TestSnakeCase(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"os"
 
 	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/cluster"
+	"virtgo.kubevirt/internal/virtclient"
 )
 
 // request comes from plugins/inventory/kubevirt.py.
@@ -31,22 +31,22 @@ type reply struct {
 
 // Module lets the plugin call the executable as a task does. Playbooks cannot name it.
 func Module() ansible.Module {
-	return ansible.Define(ansible.Spec{Name: "_inventory", ReadOnly: true}, func(ctx context.Context, outer *ansible.Task, asked *request, result *reply) error {
+	return ansible.Define(ansible.Spec{Name: "_inventory", ReadOnly: true}, func(ctx context.Context, outer *ansible.Runner, asked *request, result *reply) error {
 		// Secrets are masked in messages alone: a password that is also part of a host's name must not rename it.
-		task := &ansible.Task{}
-		err := run(ctx, task, asked, result)
-		for _, warning := range task.Warnings() {
-			outer.Warn(task.Scrub(warning))
+		runner := &ansible.Runner{}
+		err := run(ctx, runner, asked, result)
+		for _, warning := range runner.Warnings() {
+			outer.Warn(runner.Scrub(warning))
 		}
 		if err != nil {
-			return errors.New(task.Scrub(err.Error()))
+			return errors.New(runner.Scrub(err.Error()))
 		}
 		return nil
 	})
 }
 
-func run(ctx context.Context, task *ansible.Task, asked *request, result *reply) error {
-	c, err := readConfig(task, asked.Config)
+func run(ctx context.Context, runner *ansible.Runner, asked *request, result *reply) error {
+	c, err := readConfig(runner, asked.Config)
 	if err != nil {
 		return err
 	}
@@ -59,23 +59,23 @@ func run(ctx context.Context, task *ansible.Task, asked *request, result *reply)
 		s = openSnapshot(stored, c.query())
 	}
 	if result.Fetched = s == nil; result.Fetched {
-		if s, err = refresh(ctx, task, c, asked.SnapshotFile); err != nil {
+		if s, err = refresh(ctx, runner, c, asked.SnapshotFile); err != nil {
 			return err
 		}
 	}
 	for _, warning := range s.Warnings {
-		task.Warn(warning)
+		runner.Warn(warning)
 	}
 	connections := map[string]string{}
 	for host, connection := range asked.Connections {
 		connections[host] = fmt.Sprint(connection)
 	}
-	result.Inventory = build(s, c, connections, task.Warn)
+	result.Inventory = build(s, c, connections, runner.Warn)
 	return nil
 }
 
-func refresh(ctx context.Context, task *ansible.Task, c *config, file string) (*snapshot, error) {
-	client, err := cluster.Connect(task, c.Connection)
+func refresh(ctx context.Context, runner *ansible.Runner, c *settings, file string) (*snapshot, error) {
+	client, err := virtclient.Connect(runner, c.Connection)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func refresh(ctx context.Context, task *ansible.Task, c *config, file string) (*
 		return s, err
 	}
 	for i, warning := range s.Warnings {
-		s.Warnings[i] = task.Scrub(warning)
+		s.Warnings[i] = runner.Scrub(warning)
 	}
 	stored, err := json.Marshal(s)
 	if err == nil {

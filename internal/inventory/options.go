@@ -11,7 +11,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/connection"
+	"virtgo.kubevirt/internal/kube/config"
 )
 
 // Options are the plugin's own, beside those of the connection and Ansible's for caching and constructed groups.
@@ -22,7 +22,7 @@ type Options struct {
 	Name string `option:"name"`
 	// The namespaces to read. By default, all that the credentials can read.
 	Namespaces []string `option:"namespaces"`
-	// A label selector, applied to virtual machines and to instances separately.
+	// A label selector, applied to VMs and to VMIs separately.
 	LabelSelector string `option:"label_selector"`
 	// The network whose address becomes `ansible_host`. By default, that of the first interface.
 	NetworkName string `option:"network_name" aliases:"interface_name"`
@@ -37,25 +37,25 @@ type Options struct {
 	AppendBaseDomain bool `option:"append_base_domain" default:"false"`
 	// Set `ansible_port` to null when no Service gives a port. Turn it off to set the port in group variables.
 	UnsetAnsiblePort bool `option:"unset_ansible_port" default:"true"`
-	// Put each host in a group `label_KEY_VALUE` for each label of its virtual machine and instance.
+	// Put each host in a group `label_KEY_VALUE` for each label of its VM and VMI.
 	CreateGroups bool `option:"create_groups" default:"false"`
 	// The `ansible_connection` of a Windows guest that has none yet.
 	WindowsConnection string `option:"default_win_ansible_connection" default:"winrm" choices:"winrm,psrp,ssh,ansible.builtin.winrm,ansible.builtin.psrp,ansible.builtin.ssh"`
 	// Lead SSH to each running guest through the API server, so that the controller needs no route to it.
 	// Hosts on WinRM or PSRP get no tunnel.
 	SSHTunnel bool `option:"ssh_tunnel" default:"false"`
-	// The API version of virtual machines and instances.
+	// The API version of VMs and VMIs.
 	APIVersion string `option:"api_version" default:"kubevirt.io/v1"`
 	// The older form of this file: a list of one mapping, whose keys count as if they stood at the top.
 	Connections any `option:"connections"`
 }
 
 // config is an inventory file, understood.
-type config struct {
+type settings struct {
 	Options    `option:",group"`
-	Connection connection.Options `option:",group"`
+	Connection config.Options `option:",group"`
 
-	hostName hostFormat `option:"-"`
+	hostName hostFormat
 }
 
 // ansibleOptions are read by Ansible itself.
@@ -66,16 +66,16 @@ func ansibleOptions() []string {
 	}
 }
 
-func readConfig(task *ansible.Task, file map[string]any) (*config, error) {
+func readConfig(runner *ansible.Runner, file map[string]any) (*settings, error) {
 	file = maps.Clone(file)
 	maps.DeleteFunc(file, func(key string, _ any) bool { return slices.Contains(ansibleOptions(), key) })
 	if err := liftConnection(file); err != nil {
 		return nil, err
 	}
-	if err := dropUnknown(task, file); err != nil {
+	if err := dropUnknown(runner, file); err != nil {
 		return nil, err
 	}
-	c, _, err := ansible.Decode[config](task, "", file, nil)
+	c, _, err := ansible.Decode[settings](runner, "", file, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -110,8 +110,8 @@ func liftConnection(file map[string]any) error {
 }
 
 // dropUnknown only warns, because kubevirt.core accepts any key and files that work there must work here.
-func dropUnknown(task *ansible.Task, file map[string]any) error {
-	declaration, err := ansible.Declare(reflect.TypeFor[config](), nil)
+func dropUnknown(runner *ansible.Runner, file map[string]any) error {
+	declaration, err := ansible.Declare(reflect.TypeFor[settings](), nil)
 	if err != nil {
 		return err
 	}
@@ -128,20 +128,20 @@ func dropUnknown(task *ansible.Task, file map[string]any) error {
 		nearest := slices.MinFunc(slices.Concat(known, ansibleOptions()), func(a, b string) int { return distance(a) - distance(b) })
 		switch {
 		case nearest == key:
-			task.Warn(fmt.Sprintf("%s is ignored inside connections: move it to the top of the file", key))
+			runner.Warn(fmt.Sprintf("%s is ignored inside connections: move it to the top of the file", key))
 		case distance(nearest) <= 2:
-			task.Warn(fmt.Sprintf("the unknown option %q is ignored: did you mean %s?", key, nearest))
+			runner.Warn(fmt.Sprintf("the unknown option %q is ignored: did you mean %s?", key, nearest))
 		default:
-			task.Warn(fmt.Sprintf("the unknown option %q is ignored", key))
+			runner.Warn(fmt.Sprintf("the unknown option %q is ignored", key))
 		}
 	}
 	return nil
 }
 
-func (c *config) needsServices() bool { return c.UseService && c.NetworkName == "" }
+func (c *settings) needsServices() bool { return c.UseService && c.NetworkName == "" }
 
-func (c *config) usesSecondaryDNS() bool { return c.KubeSecondaryDNS && c.NetworkName != "" }
+func (c *settings) usesSecondaryDNS() bool { return c.KubeSecondaryDNS && c.NetworkName != "" }
 
-func (c *config) needsDomain() bool {
+func (c *settings) needsDomain() bool {
 	return c.BaseDomain == nil && (c.usesSecondaryDNS() || c.needsServices() && c.AppendBaseDomain)
 }

@@ -9,15 +9,15 @@ import (
 	"pgregory.net/rapid"
 
 	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/object/objecttest"
+	"virtgo.kubevirt/internal/kube/object/objecttest"
 )
 
-func configOf(t *testing.T, file string) (c *config, warnings []string) {
+func configOf(t *testing.T, file string) (c *settings, warnings []string) {
 	t.Helper()
-	task := &ansible.Task{}
-	c, err := readConfig(task, objecttest.Parse(t, file))
+	runner := &ansible.Runner{}
+	c, err := readConfig(runner, objecttest.Parse(t, file))
 	require.NoError(t, err)
-	return c, task.Warnings()
+	return c, runner.Warnings()
 }
 
 func TestReadConfig(t *testing.T) {
@@ -45,7 +45,7 @@ func TestReadConfig(t *testing.T) {
 		`host_format: "{name"`:                   "no partner",
 		`host_format: ""`:                        "empty",
 	} {
-		_, err := readConfig(&ansible.Task{}, objecttest.Parse(t, file))
+		_, err := readConfig(&ansible.Runner{}, objecttest.Parse(t, file))
 		assert.ErrorContains(t, err, want, file)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"virtgo.kubevirt/internal/vmstate"
+	"virtgo.kubevirt/internal/virt/status"
 )
 
 const domainLabel = "kubevirt.io/domain"
@@ -42,13 +42,13 @@ type servicePort struct {
 // selection is the label by which a Service picks a guest.
 type selection struct{ namespace, label, value string }
 
-func (m *machine) byHostname() selection {
-	return selection{m.Metadata.Namespace, vmstate.HostnameLabel, vmstate.Hostname(m.Metadata.Name, m.Spec.Hostname)}
+func (m *vm) byHostname() selection {
+	return selection{m.Metadata.Namespace, status.HostnameLabel, status.Hostname(m.Metadata.Name, m.Spec.Hostname)}
 }
 
 // selects is zero for a Service that picks no guest.
 func (s *service) selects() selection {
-	for _, label := range []string{domainLabel, vmstate.IDLabel, vmstate.HostnameLabel} {
+	for _, label := range []string{domainLabel, status.IDLabel, status.HostnameLabel} {
 		// kubevirt.core passes over a Service with several ports, and its hosts must keep their addresses.
 		if value := s.Spec.Selector[label]; value != "" && (label != domainLabel || len(s.Spec.Ports) == 1) {
 			return selection{s.Metadata.Namespace, label, value}
@@ -73,14 +73,14 @@ func (s *service) portTo(target int) *servicePort {
 }
 
 // serviceAddress is empty if there is no Service for the ports, or the first one has no address yet.
-func (b *builder) serviceAddress(vmi *machine, targets []int) (string, int) {
+func (b *builder) serviceAddress(vmi *vm, targets []int) (string, int) {
 	meta := &vmi.Metadata
 	selections := []selection{
 		{meta.Namespace, domainLabel, meta.Labels[domainLabel]},
-		{meta.Namespace, vmstate.IDLabel, vmstate.ID(meta.Name)},
+		{meta.Namespace, status.IDLabel, status.ID(meta.Name)},
 	}
-	// A Service that selects namesakes, such as a machine and its clone, leads to any of them.
-	if byHostname := vmi.byHostname(); b.namesakes[byHostname] == 1 {
+	// A Service that selects several VMIs with one host name, such as a VM and its clone, leads to any of them.
+	if byHostname := vmi.byHostname(); b.hostnameUses[byHostname] == 1 {
 		selections = append(selections, byHostname)
 	}
 	for _, picked := range selections {
@@ -110,7 +110,7 @@ func (b *builder) addressOf(s *service, port *servicePort, node string) (string,
 	return "", 0
 }
 
-// isHost keeps text that ssh could take for an option out of ansible_host: an instance's status is not validated.
+// isHost keeps text that ssh could take for an option out of ansible_host: a VMI's status is not validated.
 func isHost(text string) bool {
 	if address, err := netip.ParseAddr(text); err == nil {
 		return address.Zone() == "" && !address.IsLinkLocalUnicast()

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"strings"
 
-	"virtgo.kubevirt/internal/connection"
-	"virtgo.kubevirt/internal/storage"
+	"virtgo.kubevirt/internal/kube/config"
+	"virtgo.kubevirt/internal/virt/disks"
 )
 
 // snapshotVersion changes when an older snapshot would be misread. One of another version is fetched again.
@@ -22,13 +22,13 @@ type snapshot struct {
 	Server     string    `json:"server"`
 	BaseDomain string    `json:"baseDomain,omitzero"`
 	Warnings   []string  `json:"warnings,omitzero"`
-	VMs        []machine `json:"vms"`
-	Instances  []machine `json:"vmis"`
+	VMs        []vm      `json:"vms"`
+	VMIs       []vm      `json:"vmis"`
 	Services   []service `json:"services"`
 }
 
-// machine is a VirtualMachine or an instance.
-type machine struct {
+// vm is a VirtualMachine or a VMI.
+type vm struct {
 	Metadata metadata                   `json:"metadata"`
 	Spec     *spec                      `json:"spec"`
 	Status   map[string]json.RawMessage `json:"status"`
@@ -52,12 +52,12 @@ type metadata struct {
 	} `json:"ownerReferences,omitzero"`
 }
 
-func (m *machine) complete() bool {
+func (m *vm) complete() bool {
 	return m.Spec != nil && m.Status != nil && m.Metadata.Name != "" && m.Metadata.Namespace != "" && m.Metadata.UID != ""
 }
 
 // statusField is the zero T if the field is missing or of another type.
-func statusField[T any](m *machine, key string) (value T) {
+func statusField[T any](m *vm, key string) (value T) {
 	if raw := m.Status[key]; raw != nil {
 		_ = json.Unmarshal(raw, &value)
 	}
@@ -65,7 +65,7 @@ func statusField[T any](m *machine, key string) (value T) {
 }
 
 // ownerUID stays the same when the guest restarts.
-func (m *machine) ownerUID() string {
+func (m *vm) ownerUID() string {
 	for _, owner := range m.Metadata.Owners {
 		if owner.Kind == "VirtualMachine" {
 			return owner.UID
@@ -74,10 +74,10 @@ func (m *machine) ownerUID() string {
 	return m.Metadata.UID
 }
 
-// keepUsable drops the machines that make no host, and the annotations that must not be stored.
-func keepUsable(machines []machine) []machine {
-	kept := machines[:0]
-	for _, m := range machines {
+// keepUsable drops the VMs that make no host, and the annotations that must not be stored.
+func keepUsable(vms []vm) []vm {
+	kept := vms[:0]
+	for _, m := range vms {
 		if m.complete() {
 			maps.DeleteFunc(m.Metadata.Annotations, holdsSecrets)
 			kept = append(kept, m)
@@ -100,12 +100,12 @@ func holdsSecrets(key, value string) bool {
 	}
 	var manifest any
 	return strings.Contains(value, `"dataVolumeTemplates"`) && json.Unmarshal([]byte(value), &manifest) == nil &&
-		len(storage.Credentials(manifest)) > 0
+		len(disks.Credentials(manifest)) > 0
 }
 
 // query leaves out secrets, and the environment: like any inventory cache, ours belongs to the file.
-func (c *config) query() string {
-	shown := connection.HandOverOptions(c.Connection).Options
+func (c *settings) query() string {
+	shown := config.HandOverOptions(c.Connection).Options
 	encoded, _ := json.Marshal([]any{ // Strings and booleans always encode.
 		c.APIVersion, c.Namespaces, c.LabelSelector, c.needsServices(), c.needsDomain(),
 		shown.Host, shown.Kubeconfig, c.Connection.Context, shown.ImpersonateUser, shown.ImpersonateGroups,
@@ -120,6 +120,6 @@ func openSnapshot(stored []byte, query string) *snapshot {
 	if json.Unmarshal(stored, &s) != nil || s.Version != snapshotVersion || s.Query != query {
 		return nil
 	}
-	s.VMs, s.Instances = keepUsable(s.VMs), keepUsable(s.Instances)
+	s.VMs, s.VMIs = keepUsable(s.VMs), keepUsable(s.VMIs)
 	return &s
 }

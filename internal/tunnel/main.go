@@ -14,10 +14,10 @@ import (
 
 // Main joins stdin and stdout to the guest's port that args name, until either side closes. It returns the exit status.
 func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	task := &ansible.Task{}
-	stream, err := connect(ctx, task, args)
+	runner := &ansible.Runner{}
+	stream, err := connect(ctx, runner, args)
 	if err != nil {
-		message := "virtgo.kubevirt: " + task.Scrub(err.Error())
+		message := "virtgo.kubevirt: " + runner.Scrub(err.Error())
 		fmt.Fprintln(stderr, message)
 		disconnect(stdin, stdout, message)
 		return 1
@@ -27,12 +27,12 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	return 0
 }
 
-func connect(ctx context.Context, task *ansible.Task, args []string) (kubevirtclient.StreamInterface, error) {
+func connect(ctx context.Context, runner *ansible.Runner, args []string) (kubevirtclient.StreamInterface, error) {
 	r, err := parseRequest(args)
 	if err != nil {
 		return nil, err
 	}
-	stream, err := r.open(ctx, task)
+	stream, err := r.open(ctx, runner)
 	if err != nil {
 		return nil, fmt.Errorf("no tunnel to port %d of %s/%s: %w", r.port, r.guest.Namespace, r.guest.Name, err)
 	}

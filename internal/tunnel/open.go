@@ -15,16 +15,19 @@ import (
 	kubevirtclient "kubevirt.io/client-go/kubevirt/typed/core/v1"
 
 	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/cluster"
-	"virtgo.kubevirt/internal/connection"
+	"virtgo.kubevirt/internal/guard"
+	"virtgo.kubevirt/internal/kube/client"
+	"virtgo.kubevirt/internal/kube/config"
+	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virtclient"
 )
 
 // open connects to the guest's port. Secrets go to the task, for masking.
-func (r *request) open(ctx context.Context, task *ansible.Task) (kubevirtclient.StreamInterface, error) {
+func (r *request) open(ctx context.Context, runner *ansible.Runner) (kubevirtclient.StreamInterface, error) {
 	if unset := slices.DeleteFunc(slices.Clone(r.needs), func(name string) bool { return os.Getenv(name) != "" }); len(unset) > 0 {
 		return nil, errors.New(HowToSupply(unset))
 	}
-	client, err := cluster.Connect(task, r.connection)
+	client, err := virtclient.Connect(runner, r.connection)
 	if err != nil {
 		return nil, err
 	}
@@ -40,30 +43,30 @@ func HowToSupply(variables []string) string {
 		" in the environment of ansible-playbook itself (in AAP, attach the credential to the job), or use a kubeconfig file"
 }
 
-// checkCluster keeps a playbook from running on a namesake in another cluster. One cluster can have several URLs.
-func (r *request) checkCluster(ctx context.Context, client *cluster.Client) error {
+// checkCluster keeps a playbook from running on a VM with the same name in another cluster. One cluster can have several URLs.
+func (r *request) checkCluster(ctx context.Context, client *client.Client) error {
 	used := client.Connection()
 	if r.listedAt == "" || r.listedAt == used.Config.Host {
 		return nil
 	}
 	elsewhere := fmt.Sprintf("it was found at %s, but %s leads to %s", r.listedAt, used.Source, used.Config.Host)
-	vmi, err := client.Get(ctx, r.instance())
+	vmi, err := client.Get(ctx, r.vmi())
 	switch {
 	case err != nil:
 		return fmt.Errorf("%s: %w", elsewhere, err)
 	case vmi == nil || cmp.Or(vmi.Owner("VirtualMachine").String("uid"), vmi.UID()) != r.guest.UID:
-		return fmt.Errorf("%s, where that machine is not running", elsewhere)
+		return fmt.Errorf("%s, where that VM is not running", elsewhere)
 	}
 	return nil
 }
 
-func (r *request) dial(used *connection.Connection) (kubevirtclient.StreamInterface, error) {
+func (r *request) dial(used *config.Connection) (kubevirtclient.StreamInterface, error) {
 	var stream kubevirtclient.StreamInterface
 	// KubeVirt's helper takes no context. If it is still waiting, it ends with the process.
 	dialed := make(chan error, 1)
 	go func() {
-		dialed <- ansible.Guard(func() (err error) {
-			stream, err = kubevirtclient.AsyncSubresourceHelper(used.Config, cluster.VirtualMachineInstances.Plural,
+		dialed <- guard.Panics(func() (err error) {
+			stream, err = kubevirtclient.AsyncSubresourceHelper(used.Config, virt.VMIs.Plural,
 				r.guest.Namespace, r.guest.Name, fmt.Sprintf("portforward/%d/tcp", r.port), nil)
 			return err
 		})()
@@ -91,7 +94,7 @@ func (r *request) patience() time.Duration {
 }
 
 // explain starts with what to do, because ssh shows only the first 400 bytes.
-func explain(err error, used *connection.Connection) error {
+func explain(err error, used *config.Connection) error {
 	refusal, ok := errors.AsType[*kubevirtclient.AsyncSubresourceError](err)
 	if !ok {
 		return err
@@ -106,7 +109,7 @@ func explain(err error, used *connection.Connection) error {
 	case code == http.StatusForbidden:
 		return fmt.Errorf("403 Forbidden, it takes get on virtualmachineinstances/portforward in subresources.kubevirt.io: %s", said)
 	case code == http.StatusNotFound && has("virtualmachineinstance"):
-		return fmt.Errorf("the machine is not running: %s", said)
+		return fmt.Errorf("the VM is not running: %s", said)
 	case has("connection refused"):
 		return fmt.Errorf("the guest refused the connection, so nothing listens there (yet): %s", said)
 	case has("no route to host"), has("network is unreachable"), has("timed out"), has("i/o timeout"):

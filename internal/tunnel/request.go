@@ -8,8 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"virtgo.kubevirt/internal/cluster"
-	"virtgo.kubevirt/internal/connection"
+	"virtgo.kubevirt/internal/kube/config"
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
 )
 
 // Exported inventories store the command line, so a flag is never renamed or dropped.
@@ -27,7 +28,7 @@ type optionFlag[T any] struct {
 	value *T
 }
 
-func textFlags(o *connection.Options) []optionFlag[string] {
+func textFlags(o *config.Options) []optionFlag[string] {
 	return []optionFlag[string]{
 		{"context", &o.Context}, {"host", &o.Host}, {"username", &o.Username},
 		{"ca-cert", &o.CACert}, {"client-cert", &o.ClientCert}, {"client-key", &o.ClientKey},
@@ -35,7 +36,7 @@ func textFlags(o *connection.Options) []optionFlag[string] {
 	}
 }
 
-func switchFlags(o *connection.Options) []optionFlag[*bool] {
+func switchFlags(o *config.Options) []optionFlag[*bool] {
 	return []optionFlag[*bool]{{"validate-certs", &o.ValidateCerts}, {"persist-config", &o.PersistConfig}}
 }
 
@@ -43,7 +44,7 @@ func switchFlags(o *connection.Options) []optionFlag[*bool] {
 type request struct {
 	guest      Guest
 	port       int
-	connection connection.Options
+	connection config.Options
 	// needs are the variables that must be set.
 	needs []string
 	// listedAt is the URL of the API server that knew the guest.
@@ -52,8 +53,8 @@ type request struct {
 	sshTimeout string
 }
 
-func (r *request) instance() cluster.Ref {
-	return cluster.VirtualMachineInstances.Named(r.guest.Namespace, r.guest.Name)
+func (r *request) vmi() object.Ref {
+	return virt.VMIs.Named(r.guest.Namespace, r.guest.Name)
 }
 
 func parseRequest(args []string) (*request, error) {
@@ -92,5 +93,5 @@ func parseRequest(args []string) (*request, error) {
 		return nil, fmt.Errorf("%q is not a port from 1 to 65535", flags.Arg(1))
 	}
 	r.port = int(port)
-	return r, r.instance().Validate()
+	return r, r.vmi().Validate()
 }

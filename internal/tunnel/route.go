@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"virtgo.kubevirt/internal/connection"
-	"virtgo.kubevirt/internal/object"
+	"virtgo.kubevirt/internal/kube/config"
+	"virtgo.kubevirt/internal/kube/object"
 )
 
 const (
@@ -18,10 +18,10 @@ const (
 	Placeholder = "virtgo_kubevirt"
 )
 
-// Guest names a virtual machine. Its UID is the VirtualMachine's or, if there is none, the instance's.
+// Guest names a VM. Its UID is the VirtualMachine's or, if there is none, the VMI's.
 type Guest struct{ Namespace, Name, UID string }
 
-// Alias is the name by which ssh knows the guest. Unlike an address, it never passes to another machine.
+// Alias is the name by which ssh knows the guest. Unlike an address, it never passes to another VM.
 func (g Guest) Alias() string {
 	shortUID, _, _ := strings.Cut(g.UID, "-")
 	return strings.Map(func(r rune) rune {
@@ -39,7 +39,7 @@ type Route struct {
 }
 
 // NewRoute returns the route through the API server at that URL.
-func NewRoute(executable, server string, handover connection.Handover) Route {
+func NewRoute(executable, server string, handover config.Handover) Route {
 	words := []string{commandWord(executable), Command}
 	add := func(flag string, values ...string) {
 		for _, value := range values {
@@ -72,13 +72,13 @@ func (r Route) SSHArgs(guest Guest) string {
 }
 
 // SSHArgs is [Route.SSHArgs] for a task's result: it names this executable, and the connection
-// that the task used. It is empty if there is no such virtual machine.
-func SSHArgs(opts connection.Options, used *connection.Connection, vm object.Object) string {
+// that the task used. It is empty if there is no such VM.
+func SSHArgs(opts config.Options, used *config.Connection, vm object.Object) string {
 	executable, err := os.Executable()
 	if err != nil || vm.UID() == "" {
 		return ""
 	}
-	route := NewRoute(executable, used.Config.Host, connection.HandOverAll(opts))
+	route := NewRoute(executable, used.Config.Host, config.HandOverAll(opts))
 	return route.SSHArgs(Guest{Namespace: vm.Namespace(), Name: vm.Name(), UID: vm.UID()})
 }
 

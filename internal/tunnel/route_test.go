@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"virtgo.kubevirt/internal/connection"
+	"virtgo.kubevirt/internal/kube/config"
 )
 
 func shellSplit(t *testing.T, line string) []string {
@@ -20,7 +20,7 @@ func shellSplit(t *testing.T, line string) []string {
 
 func TestEveryWordSurvivesSSHAndTheShell(t *testing.T) {
 	for _, text := range []string{"plain", "two words", `it's "quoted" \`, "%h 100% %%", "$(echo x) `echo y` ~ *; #", "-oProxyCommand=x", "é{{ x }}"} {
-		handover := connection.Handover{Needs: []string{"A", "B"}, Options: connection.Options{
+		handover := config.Handover{Needs: []string{"A", "B"}, Options: config.Options{
 			Kubeconfig: text, Context: text, Host: text, Username: text, CACert: text, ClientCert: text, ClientKey: text, Proxy: text, NoProxy: text,
 			ImpersonateUser: text, ImpersonateGroups: []string{text, "b"}, ValidateCerts: new(false), PersistConfig: new(true),
 		}}

@@ -1,4 +1,4 @@
-// Package kubevirt_pvc manages persistent volume claims, and has CDI fill them.
+// Package kubevirt_pvc manages persistent volume claims (PVCs), and has CDI fill them.
 //
 // Without `cdi_source` it manages a plain PersistentVolumeClaim and needs no CDI. With one it manages a DataVolume of the
 // same name, so that a VM waits for the data. It takes the options of `community.kubevirt.kubevirt_pvc`.
@@ -7,7 +7,7 @@
 // on first use; `bound`, `populated` and `msg` tell which. An import that keeps failing ends it early, with the
 // importer's last error.
 //
-// An existing claim is never imported over or re-created. Its labels, annotations and size can change; any other
+// An existing PVC is never imported over or re-created. Its labels, annotations and size can change; any other
 // difference fails the task and names the field.
 package kubevirt_pvc
 
@@ -15,15 +15,13 @@ import (
 	"context"
 
 	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/converge"
-	"virtgo.kubevirt/internal/storage"
-	"virtgo.kubevirt/internal/wait"
+	"virtgo.kubevirt/internal/flow/volume"
+	"virtgo.kubevirt/internal/task"
 )
 
 type result struct {
-	storage.Result
-	// Whole seconds that the task took. Returned with a wait, but not in check mode.
-	Duration *int `json:"duration,omitempty"`
+	volume.Result
+	task.Timing
 }
 
 // Module returns kubevirt_pvc.
@@ -31,55 +29,27 @@ func Module() ansible.Module {
 	return ansible.Define(ansible.Spec{Name: "kubevirt_pvc", Defaults: map[string]any{"wait_timeout": 300}}, run)
 }
 
-func run(ctx context.Context, task *ansible.Task, opts *options, out *result) error {
-	writer, err := converge.Open(task, opts.Access, opts.Output)
+func run(ctx context.Context, runner *ansible.Runner, opts *options, out *result) error {
+	t, err := task.Open(runner, opts.Common)
 	if err != nil {
 		return err
 	}
-	writer.FieldValidation = opts.Validation.FieldValidation
-	if err := opts.Waits.Settle(task.Given); err != nil {
-		return err
-	}
+	t.FieldValidation = opts.Validation.FieldValidation
 	if opts.Force {
-		task.Warn("force has no effect: replacing a claim would destroy its data, so updates always merge")
+		t.Warn("force has no effect: replacing a PVC would destroy its data, so updates always merge")
 	}
 
-	manager := storage.NewManager(task, writer, opts.Waits, opts.Namespace, opts.Name)
-	waiter := wait.Start(opts.Waits, task.Progress)
+	manager := volume.NewManager(t, opts.Namespace, opts.Name)
+	defer func() {
+		manager.Report(&out.Result)
+		out.Timing = t.Timing()
+	}()
 	if opts.State == "absent" {
-		err = manager.Remove(ctx, waiter)
-	} else {
-		out.Msg, err = present(ctx, task, opts, manager, waiter)
+		return manager.Remove(ctx)
 	}
-	manager.Report(&out.Result)
-	if opts.Waits.Wait && !task.CheckMode {
-		out.Duration = new(waiter.Seconds())
+	request, err := opts.request(t.Warn)
+	if err == nil {
+		out.Msg, err = manager.Provide(ctx, request)
 	}
 	return err
-}
-
-func present(ctx context.Context, task *ansible.Task, opts *options, manager *storage.Manager, waiter *wait.Waiter) (string, error) {
-	request, err := opts.request(task.Warn)
-	if err != nil {
-		return "", err
-	}
-	if err := manager.Read(ctx, request.Need()); err != nil {
-		return "", err
-	}
-	if err := manager.Ensure(ctx, waiter, request); err != nil {
-		return "", err
-	}
-	switch {
-	case task.CheckMode && task.Changed():
-		return "", nil
-	case opts.Waits.Wait && !task.CheckMode:
-		verdict, err := manager.Await(ctx, waiter, request, manager.NewJudge())
-		return manager.Describe(verdict), err
-	}
-	manager.AwaitClaim(ctx)
-	verdict := manager.Volume.Verdict(manager.Binding(ctx, manager.Volume))
-	if verdict.State == wait.Stuck || verdict.State == wait.Failed {
-		task.Warn(manager.Describe(verdict))
-	}
-	return manager.Describe(verdict), nil
 }

@@ -15,17 +15,18 @@ import (
 	"context"
 
 	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/bundle"
-	"virtgo.kubevirt/internal/connection"
-	"virtgo.kubevirt/internal/converge"
-	"virtgo.kubevirt/internal/view"
+	"virtgo.kubevirt/internal/flow/resource"
+	"virtgo.kubevirt/internal/kube/apply"
+	"virtgo.kubevirt/internal/kube/config"
+	"virtgo.kubevirt/internal/kube/redact"
+	"virtgo.kubevirt/internal/task"
 )
 
 type options struct {
-	Bundle     bundle.Options             `option:",group"`
-	Validation converge.ValidationOptions `option:",group"`
-	Output     view.Options               `option:",group"`
-	Connection connection.Options         `option:",group"`
+	Objects    resource.Options        `option:",group"`
+	Validation apply.ValidationOptions `option:",group"`
+	Output     redact.Options          `option:",group"`
+	Connection config.Options          `option:",group"`
 }
 
 // Module declares kubevirt_resource.
@@ -33,12 +34,16 @@ func Module() ansible.Module {
 	return ansible.Define(ansible.Spec{Name: "kubevirt_resource"}, run)
 }
 
-func run(ctx context.Context, task *ansible.Task, opts *options, res *bundle.Result) error {
-	bundle.HideSources(task)
-	writer, err := converge.Open(task, opts.Connection, opts.Output)
+func run(ctx context.Context, runner *ansible.Runner, opts *options, res *resource.Result) error {
+	resource.HideSources(runner)
+	task.HideArguments(runner)
+	if err := opts.Objects.Settle(runner.Given); err != nil {
+		return err
+	}
+	t, err := task.Open(runner, task.Options{Waiting: opts.Objects.Waiting, Output: opts.Output, Connection: opts.Connection})
 	if err != nil {
 		return err
 	}
-	writer.FieldValidation = opts.Validation.FieldValidation
-	return bundle.Run(ctx, task, writer, &opts.Bundle, res)
+	t.FieldValidation = opts.Validation.FieldValidation
+	return resource.Run(ctx, t, &opts.Objects, res)
 }

@@ -1,4 +1,4 @@
-// Package kubevirt_vm_info describes KubeVirt virtual machines.
+// Package kubevirt_vm_info describes KubeVirt virtual machines (VMs).
 //
 // Returns the VirtualMachines that match a name or selectors, and can wait
 // until they are ready or stopped.
@@ -10,21 +10,19 @@ import (
 	"context"
 
 	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/cluster"
-	"virtgo.kubevirt/internal/connection"
-	"virtgo.kubevirt/internal/lookup"
-	"virtgo.kubevirt/internal/vmstate"
+	"virtgo.kubevirt/internal/flow/info"
+	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/status"
 )
 
 type options struct {
-	// The API version to read the virtual machines in.
+	// The API version to read the VMs in.
 	APIVersion string `option:"api_version" default:"kubevirt.io/v1"`
 	// Set this to `false` to wait until the matches are stopped rather than ready.
 	// It does not filter them, and does nothing without a wait.
 	Running *bool `option:"running"`
 
-	Lookup     lookup.Options     `option:",group"`
-	Connection connection.Options `option:",group"`
+	Lookup info.Options `option:",group"`
 }
 
 // Module declares kubevirt_vm_info.
@@ -32,22 +30,19 @@ func Module() ansible.Module {
 	return ansible.Define(ansible.Spec{Name: "kubevirt_vm_info", ReadOnly: true}, run)
 }
 
-func run(ctx context.Context, task *ansible.Task, opts *options, res *lookup.Result) error {
-	if err := opts.Lookup.Settle(task.Given); err != nil {
-		return err
+func run(ctx context.Context, runner *ansible.Runner, opts *options, res *info.Result) error {
+	if opts.Running != nil && !runner.Given("wait_count") && !runner.Given("wait") {
+		runner.Warn("running only says what a wait waits for and does not filter the result; add wait: true or remove it")
 	}
-	if opts.Running != nil && !opts.Lookup.Waiting.Wait && !task.Given("wait") {
-		task.Warn("running only says what a wait waits for and does not filter the result; add wait: true or remove it")
-	}
-	client, err := cluster.Connect(task, opts.Connection)
+	t, err := info.Open(runner, &opts.Lookup)
 	if err != nil {
 		return err
 	}
 
-	search := lookup.Search{Resource: cluster.VirtualMachines.At(opts.APIVersion), Aim: "be ready", Judge: vmstate.MachineReady}
+	search := info.Search{Resource: virt.VMs.At(opts.APIVersion), Aim: "be ready", Judge: status.VMReady}
 	if opts.Running != nil && !*opts.Running {
-		search.Aim, search.Judge = "be stopped", vmstate.MachineStopped
+		search.Aim, search.Judge = "be stopped", status.VMStopped
 	}
-	_, err = lookup.Run(ctx, task, client, &opts.Lookup, search, res)
+	_, err = info.Run(ctx, t, &opts.Lookup, search, res)
 	return err
 }

@@ -1,48 +1,42 @@
-// Package kubevirt_vm_service manages a Service in front of one virtual machine.
+// Package kubevirt_vm_service manages a Service in front of one VM.
 //
-// The Service selects that machine and no other, also after a restart or a migration. The machine is not changed,
+// The Service selects that VM and no other, also after a restart or a migration. The VM is not changed,
 // and need not be running. Node ports that the cluster has assigned stay.
 //
-// The Service outlives the machine, so that one which is made again has the same address.
+// The Service outlives the VM, so that one which is made again has the same address.
 package kubevirt_vm_service
 
 import (
 	"context"
 
 	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/daytwo"
-	"virtgo.kubevirt/internal/expose"
+	"virtgo.kubevirt/internal/flow/service"
+	"virtgo.kubevirt/internal/task"
 )
 
 type options struct {
-	Service expose.Request `option:",group"`
+	Service service.Request `option:",group"`
 	// `absent` deletes the Service.
-	State  string         `option:"state" default:"present" choices:"present,absent"`
-	Common daytwo.Options `option:",group"`
+	State  string       `option:"state" default:"present" choices:"present,absent"`
+	Common task.Options `option:",group"`
 }
 
 func (*options) Rules() ansible.Rules {
 	return ansible.Rules{RequiredIf: []ansible.RequiredIf{{Option: "state", Value: "present", Requires: []string{"vm"}}}}
 }
 
-type result struct {
-	expose.Result
-	daytwo.Timing
-}
-
 // Module declares kubevirt_vm_service.
-func Module() ansible.Module { return ansible.Define(daytwo.Spec("kubevirt_vm_service"), run) }
+func Module() ansible.Module { return ansible.Define(task.Spec("kubevirt_vm_service"), run) }
 
-func run(ctx context.Context, ansibleTask *ansible.Task, opts *options, out *result) error {
-	task, err := daytwo.Open(ansibleTask, opts.Common)
+func run(ctx context.Context, runner *ansible.Runner, opts *options, out *service.Result) error {
+	t, err := task.Open(runner, opts.Common)
 	if err != nil {
 		return err
 	}
-	do := expose.Ensure
+	do := service.Ensure
 	if opts.State == "absent" {
-		do = expose.Remove
+		do = service.Remove
 	}
-	out.Result, err = do(ctx, task, opts.Service)
-	out.Timing = task.Timing()
+	*out, err = do(ctx, t, opts.Service)
 	return err
 }

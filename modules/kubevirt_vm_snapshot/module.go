@@ -1,10 +1,10 @@
-// Package kubevirt_vm_snapshot takes, deletes and restores snapshots of a virtual machine.
+// Package kubevirt_vm_snapshot takes, deletes and restores snapshots of a VM.
 //
 // KubeVirt reports success for a snapshot that leaves out a disk whose storage has no snapshots. This module fails
 // and names the disk, unless `allow_partial` is set.
 //
 // A restore is an action, and always a change. It discards what was written to the disks since the snapshot, and
-// puts the machine on new claims, which `kubevirt_vm` then keeps. A run that was cut off rejoins its restore.
+// puts the VM on new PVCs, which `kubevirt_vm` then keeps. A run that was cut off rejoins its restore.
 //
 // It needs KubeVirt's feature gate `Snapshot`.
 package kubevirt_vm_snapshot
@@ -15,15 +15,15 @@ import (
 	"fmt"
 
 	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/daytwo"
-	"virtgo.kubevirt/internal/snapshot"
+	"virtgo.kubevirt/internal/flow/snapshot"
+	"virtgo.kubevirt/internal/task"
 )
 
 type options struct {
-	// `absent` deletes the snapshot, and `restored` puts the machine back as the snapshot has it.
+	// `absent` deletes the snapshot, and `restored` puts the VM back as the snapshot has it.
 	State    string           `option:"state" default:"present" choices:"present,absent,restored"`
 	Snapshot snapshot.Request `option:",group"`
-	Common   daytwo.Options   `option:",group"`
+	Common   task.Options     `option:",group"`
 }
 
 func (*options) Rules() ansible.Rules {
@@ -38,15 +38,10 @@ func (*options) Rules() ansible.Rules {
 	}
 }
 
-type result struct {
-	snapshot.Result
-	daytwo.Timing
-}
-
 // Module declares kubevirt_vm_snapshot.
-func Module() ansible.Module { return ansible.Define(daytwo.Spec("kubevirt_vm_snapshot"), run) }
+func Module() ansible.Module { return ansible.Define(task.Spec("kubevirt_vm_snapshot"), run) }
 
-func run(ctx context.Context, ansibleTask *ansible.Task, opts *options, out *result) error {
+func run(ctx context.Context, runner *ansible.Runner, opts *options, out *snapshot.Result) error {
 	if keep := opts.Snapshot.KeepLast; keep != nil && *keep < 1 {
 		return fmt.Errorf("keep_last must be 1 or more, got %d", *keep)
 	}
@@ -60,11 +55,10 @@ func run(ctx context.Context, ansibleTask *ansible.Task, opts *options, out *res
 	case "restored":
 		do, needWait = snapshot.Restore, nil
 	}
-	task, err := daytwo.Open(ansibleTask, opts.Common, needWait...)
+	t, err := task.Open(runner, opts.Common, needWait...)
 	if err != nil {
 		return err
 	}
-	out.Result, err = do(ctx, task, opts.Snapshot)
-	out.Timing = task.Timing()
+	*out, err = do(ctx, t, opts.Snapshot)
 	return err
 }

@@ -1,4 +1,4 @@
-// Package vmi_info describes KubeVirt virtual machine instances.
+// Package vmi_info describes KubeVirt virtual machine instances (VMIs).
 //
 // Returns the VirtualMachineInstances that match a name or selectors, and can
 // wait until they are ready, have an address or have a connected guest agent.
@@ -10,29 +10,27 @@ import (
 	"context"
 
 	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/cluster"
-	"virtgo.kubevirt/internal/connection"
-	"virtgo.kubevirt/internal/lookup"
-	"virtgo.kubevirt/internal/object"
-	"virtgo.kubevirt/internal/vmstate"
-	"virtgo.kubevirt/internal/wait"
+	"virtgo.kubevirt/internal/flow/info"
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/verdict"
+	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/status"
 )
 
 type options struct {
-	// The API version to read the instances in.
+	// The API version to read the VMIs in.
 	APIVersion string `option:"api_version" default:"kubevirt.io/v1"`
 	// Also ask each connected guest agent for the operating system, users and filesystems.
 	GuestInfo bool `option:"guest_info" default:"false"`
 
-	Lookup     lookup.Options     `option:",group"`
-	Target     vmstate.Target     `option:",group"`
-	Connection connection.Options `option:",group"`
+	Lookup info.Options  `option:",group"`
+	Target status.Target `option:",group"`
 }
 
 type result struct {
-	lookup.Result
-	// With `guest_info`, one entry for each instance whose guest agent is connected.
-	GuestInfo []guest `json:"guest_info,omitzero"`
+	info.Result
+	// With `guest_info`, one entry for each VMI whose guest agent is connected.
+	GuestInfo []info.Guest `json:"guest_info,omitzero"`
 }
 
 // Module declares vmi_info.
@@ -40,26 +38,23 @@ func Module() ansible.Module {
 	return ansible.Define(ansible.Spec{Name: "vmi_info", Aliases: []string{"kubevirt_vmi_info"}, ReadOnly: true}, run)
 }
 
-func run(ctx context.Context, task *ansible.Task, opts *options, res *result) error {
-	if err := opts.Lookup.Settle(task.Given, vmstate.TargetOptions()...); err != nil {
-		return err
-	}
+func run(ctx context.Context, runner *ansible.Runner, opts *options, res *result) error {
 	if err := opts.Target.WaitCondition.Settle(); err != nil {
 		return err
 	}
-	client, err := cluster.Connect(task, opts.Connection)
+	t, err := info.Open(runner, &opts.Lookup, status.TargetOptions()...)
 	if err != nil {
 		return err
 	}
 
-	instances, err := lookup.Run(ctx, task, client, &opts.Lookup, lookup.Search{
-		Resource: cluster.VirtualMachineInstances.At(opts.APIVersion),
+	vmis, err := info.Run(ctx, t, &opts.Lookup, info.Search{
+		Resource: virt.VMIs.At(opts.APIVersion),
 		Aim:      opts.Target.Aim(),
-		Judge:    func(vmi object.Object) wait.Verdict { return opts.Target.Judge(vmi, vmi) },
+		Judge:    func(vmi object.Object) verdict.Verdict { return opts.Target.Judge(vmi, vmi) },
 	}, &res.Result)
 	if err != nil || !opts.GuestInfo {
 		return err
 	}
-	res.GuestInfo, err = askAgents(ctx, client, instances)
+	res.GuestInfo, err = info.AskAgents(ctx, t, vmis)
 	return err
 }

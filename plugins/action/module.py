@@ -12,7 +12,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 # Ansible keeps no bytecode of a collection, so what a local task does not need is imported later.
-from ..plugin_utils import executable, internals, process
+from ..plugin_utils import executable, installation, internals, process
 
 
 class ActionModule(ActionBase):
@@ -39,7 +39,7 @@ class ActionModule(ActionBase):
             from ..plugin_utils import remote
 
             return remote.run(task, args())
-        except executable.UnavailableError as error:
+        except installation.UnavailableError as error:
             raise AnsibleActionFail(str(error)) from None
 
     def _prepare(self, module: str, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ options:
     elements: str
   label_selector:
     description:
-      - A label selector, applied to virtual machines and to instances separately.
+      - A label selector, applied to VMs and to VMIs separately.
     type: str
   network_name:
     description:
@@ -54,7 +54,7 @@ options:
     default: true
   create_groups:
     description:
-      - Put each host in a group C(label_KEY_VALUE) for each label of its virtual machine and instance.
+      - Put each host in a group C(label_KEY_VALUE) for each label of its VM and VMI.
     type: bool
     default: false
   default_win_ansible_connection:
@@ -76,7 +76,7 @@ options:
     default: false
   api_version:
     description:
-      - The API version of virtual machines and instances.
+      - The API version of VMs and VMIs.
     type: str
     default: kubevirt.io/v1
   connections:

@@ -43,7 +43,7 @@ from typing import Any
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 
-from ..plugin_utils import executable, internals, process, ssh_tunnel, trust
+from ..plugin_utils import executable, installation, internals, process, ssh_tunnel, trust
 
 
 class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
@@ -71,12 +71,12 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
     def _ask(self, path: str, request: dict[str, Any]) -> dict[str, Any]:
         try:
             reply = process.run(executable.find(), lambda: internals.encode(request))
-        except executable.UnavailableError as error:
+        except installation.UnavailableError as error:
             raise AnsibleParserError(str(error)) from None
         for warning in reply.get("warnings", []):
             self.display.warning(f"{os.path.basename(path)}: {warning}")
         if "rc" in reply:
-            raise AnsibleParserError(f"{executable.NAME} ended with status {reply['rc']}: {reply['module_stderr']}")
+            raise AnsibleParserError(f"{installation.NAME} ended with status {reply['rc']}: {reply['module_stderr']}")
         if reply.get("failed"):
             raise AnsibleParserError(reply["msg"])
         return reply

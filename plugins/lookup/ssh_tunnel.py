@@ -35,14 +35,14 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils import executable, ssh_tunnel
+from ..plugin_utils import executable, installation, ssh_tunnel
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[Any], variables: Any = None, **kwargs: Any) -> list[str]:
         try:
             path = executable.find()
-        except executable.UnavailableError as error:
+        except installation.UnavailableError as error:
             raise AnsibleLookupError(str(error)) from None
         variables, template = variables or {}, self._templar.template
         own = template(ssh_tunnel.own_args(variables)) or ""

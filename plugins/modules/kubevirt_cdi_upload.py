@@ -23,14 +23,14 @@ extends_documentation_fragment:
 options:
   name:
     description:
-      - Name of the claim to fill.
+      - Name of the PVC to fill.
     type: str
     required: true
     aliases:
       - pvc_name
   namespace:
     description:
-      - Namespace of the claim.
+      - Namespace of the PVC.
     type: str
     required: true
     aliases:
@@ -68,17 +68,17 @@ options:
       - upload_host_verify_ssl
   size:
     description:
-      - The least size, such as C(10Gi). A smaller claim is expanded if its storage class allows that; a larger one is left as it is, with a warning. CDI adds the file system's overhead to the claim of a new DataVolume.
+      - The least size, such as C(10Gi). A smaller PVC is expanded if its storage class allows that; a larger one is left as it is, with a warning. CDI adds the file system's overhead to the PVC of a new DataVolume.
     type: str
     aliases:
       - storage
   storage_class_name:
     description:
-      - The storage class. The default is the cluster's; for a DataVolume, its default for virtual machines comes first.
+      - The storage class. The default is the cluster's; for a DataVolume, its default for VMs comes first.
     type: str
   access_modes:
     description:
-      - The access modes. The default comes from the class's storage profile, and is C(ReadWriteOnce) for a plain claim.
+      - The access modes. The default comes from the class's storage profile, and is C(ReadWriteOnce) for a plain PVC.
     type: list
     elements: str
     choices:
@@ -88,18 +88,18 @@ options:
       - ReadWriteOncePod
   volume_mode:
     description:
-      - The volume mode. The default comes from the class's storage profile, and is C(Filesystem) for a plain claim.
+      - The volume mode. The default comes from the class's storage profile, and is C(Filesystem) for a plain PVC.
     type: str
     choices:
       - Filesystem
       - Block
   labels:
     description:
-      - Labels of the claim and of its DataVolume. Others stay; a null value removes one.
+      - Labels of the PVC and of its DataVolume. Others stay; a null value removes one.
     type: dict
   annotations:
     description:
-      - Annotations of the claim and of its DataVolume. Others stay; a null value removes one.
+      - Annotations of the PVC and of its DataVolume. Others stay; a null value removes one.
     type: dict
   merge_type:
     description:
@@ -127,7 +127,7 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Want of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
     type: int
   progress:
     description:
@@ -170,12 +170,12 @@ EXAMPLES = r"""
 RETURN = r"""
 result:
   description:
-    - The claim. It is empty while CDI has not made it, and after it is gone.
+    - The PVC. It is empty while CDI has not made it, and after it is gone.
   type: dict
   returned: success
 data_volume:
   description:
-    - The DataVolume, or an empty mapping if the claim has none.
+    - The DataVolume, or an empty mapping if the PVC has none.
   type: dict
   returned: success
 method:
@@ -185,12 +185,12 @@ method:
   returned: success
 bound:
   description:
-    - Whether the claim has storage behind it. On some classes that comes before the data.
+    - Whether the PVC has storage behind it. On some classes that comes before the data.
   type: bool
   returned: success
 populated:
   description:
-    - Whether the claim holds all the data of its source. It is false for a claim that has no source.
+    - Whether the PVC holds all the data of its source. It is false for a PVC that has no source.
   type: bool
   returned: success
 msg:

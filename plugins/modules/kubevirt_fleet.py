@@ -3,11 +3,11 @@
 
 DOCUMENTATION = r"""
 module: kubevirt_fleet
-short_description: Creates, changes, powers, restarts or migrates many virtual machines in one task
+short_description: Creates, changes, powers, restarts or migrates many VMs in one task
 description:
-  - Creates, changes, powers, restarts or migrates many virtual machines in one task.
+  - Creates, changes, powers, restarts or migrates many VMs in one task.
   - 'C(vms) lists them, each with the options of C(kubevirt_vm). Or C(label_selectors) picks existing ones for a power state, or C(source_node) with C(state: migrated) empties a node.'
-  - Every entry is validated before the first write. One failure neither hides nor undoes the others, and running the task again finishes the rest. Restarts and migrations roll in batches. C(wait_timeout) is for each machine, from its turn on.
+  - Every entry is validated before the first write. One failure neither hides nor undoes the others, and running the task again finishes the rest. Restarts and migrations roll in batches. C(wait_timeout) is for each VM, from its turn on.
 author:
   - The virtgo.kubevirt contributors
 attributes:
@@ -22,8 +22,8 @@ extends_documentation_fragment:
 options:
   vms:
     description:
-      - 'The virtual machines. Each entry is a name, or a mapping of the options of C(kubevirt_vm) that concern one machine: all but the connection, C(field_validation), C(hidden_fields) and C(mask_secrets).'
-      - Here C(keep_power) defaults to true. A machine that is not listed is left alone.
+      - 'The VMs. Each entry is a name, or a mapping of the options of C(kubevirt_vm) that concern one VM: all but the connection, C(field_validation), C(hidden_fields) and C(mask_secrets).'
+      - Here C(keep_power) defaults to true. A VM that is not listed is left alone.
     type: list
     elements: raw
   vm_defaults:
@@ -32,12 +32,12 @@ options:
     type: dict
   label_selectors:
     description:
-      - 'In place of C(vms), picks the existing virtual machines that match all of these, such as C(app=web). None may be empty. Needs a C(state) other than C(present) and C(absent): a selector never creates, edits or deletes.'
+      - 'In place of C(vms), picks the existing VMs that match all of these, such as C(app=web). None may be empty. Needs a C(state) other than C(present) and C(absent): a selector never creates, edits or deletes.'
     type: list
     elements: str
   source_node:
     description:
-      - 'With C(state: migrated), picks the instances on this node, or those of them whose virtual machine matches C(label_selectors). The node is not cordoned, and the task warns if it is schedulable.'
+      - 'With C(state: migrated), picks the VMIs on this node, or those of them whose VM matches C(label_selectors). The node is not cordoned, and the task warns if it is schedulable.'
     type: str
   namespace:
     description:
@@ -50,8 +50,8 @@ options:
     default: false
   state:
     description:
-      - What is wanted of each machine, as in C(kubevirt_vm); C(present) if not given. C(migrated) live-migrates those that C(label_selectors) or C(source_node) pick.
-      - C(restarted), C(rebooted) and C(migrated) roll through the fleet in batches, and skip stopped machines.
+      - What is wanted of each VM, as in C(kubevirt_vm); C(present) if not given. C(migrated) live-migrates those that C(label_selectors) or C(source_node) pick.
+      - C(restarted), C(rebooted) and C(migrated) roll through the fleet in batches, and skip stopped VMs.
     type: str
     choices:
       - present
@@ -69,22 +69,22 @@ options:
     type: int
   concurrency:
     description:
-      - The most machines that requests are sent for at once. One that is only waited for does not count, unless it is migrating.
+      - The most VMs that requests are sent for at once. One that is only waited for does not count, unless it is migrating.
     type: int
     default: 16
   batch_size:
     description:
-      - 'How many machines restart or migrate together. A batch must be ready before the next starts, so C(wait: false) spares only the wait for the last one.'
+      - 'How many VMs restart or migrate together. A batch must be ready before the next starts, so C(wait: false) spares only the wait for the last one.'
     type: int
     default: 1
   max_failures:
     description:
-      - How many machines may fail before a roll starts no further batch. Any failure fails the task.
+      - How many VMs may fail before a roll starts no further batch. Any failure fails the task.
     type: int
     default: 0
   started_before:
     description:
-      - 'With C(state: restarted), restart only the instances that were made before this time, so that running the task again finishes an interrupted roll. Such as C(2025-06-01T22:00:00Z), or seconds since 1970. A time without a zone is in UTC.'
+      - 'With C(state: restarted), restart only the VMIs that were made before this time, so that running the task again finishes an interrupted roll. Such as C(2025-06-01T22:00:00Z), or seconds since 1970. A time without a zone is in UTC.'
     type: str
   wait:
     description:
@@ -103,7 +103,7 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Want of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
     type: int
   progress:
     description:
@@ -213,14 +213,14 @@ EXAMPLES = r"""
 RETURN = r"""
 vms:
   description:
-    - One entry for each virtual machine, in the order of the C(vms) option, or else by namespace and name.
+    - One entry for each VM, in the order of the C(vms) option, or else by namespace and name.
   type: list
   elements: dict
   returned: success
   contains:
     name:
       description:
-        - Name of the virtual machine.
+        - Name of the VM.
       type: str
       returned: success
     namespace:
@@ -261,7 +261,7 @@ vms:
       returned: when it applies
     deleted_volumes:
       description:
-        - The DataVolumes and claims that are deleted with it. Returned by a delete.
+        - The DataVolumes and PVCs that are deleted with it. Returned by a delete.
       type: list
       elements: str
       returned: when it applies
@@ -304,27 +304,27 @@ counts:
       returned: success
     changed:
       description:
-        - Machines that were changed, and did not fail.
+        - VMs that were changed, and did not fail.
       type: int
       returned: success
     unchanged:
       description:
-        - Machines that were already as wanted.
+        - VMs that were already as wanted.
       type: int
       returned: success
     skipped:
       description:
-        - 'Machines that a roll passed over and did not change: stopped ones, and those newer than C(started_before).'
+        - 'VMs that a roll passed over and did not change: stopped ones, and those newer than C(started_before).'
       type: int
       returned: success
     failed:
       description:
-        - Machines that failed.
+        - VMs that failed.
       type: int
       returned: success
     pending:
       description:
-        - Machines that the task did not get to, because it stopped early.
+        - VMs that the task did not get to, because it stopped early.
       type: int
       returned: success
 """

@@ -3,12 +3,12 @@
 
 DOCUMENTATION = r"""
 module: kubevirt_pvc
-short_description: Manages persistent volume claims, and has CDI fill them
+short_description: Manages persistent volume claims (PVCs), and has CDI fill them
 description:
-  - Manages persistent volume claims, and has CDI fill them.
+  - Manages persistent volume claims (PVCs), and has CDI fill them.
   - Without C(cdi_source) it manages a plain PersistentVolumeClaim and needs no CDI. With one it manages a DataVolume of the same name, so that a VM waits for the data. It takes the options of C(community.kubevirt.kubevirt_pvc).
   - A wait ends when the volume is filled, is ready for an upload, or waits for its first consumer on a class that binds on first use; C(bound), C(populated) and C(msg) tell which. An import that keeps failing ends it early, with the importer's last error.
-  - An existing claim is never imported over or re-created. Its labels, annotations and size can change; any other difference fails the task and names the field.
+  - An existing PVC is never imported over or re-created. Its labels, annotations and size can change; any other difference fails the task and names the field.
 author:
   - The virtgo.kubevirt contributors
 attributes:
@@ -23,17 +23,17 @@ extends_documentation_fragment:
 options:
   name:
     description:
-      - Name of the claim, and of its DataVolume if it has one.
+      - Name of the PVC, and of its DataVolume if it has one.
     type: str
     required: true
   namespace:
     description:
-      - Namespace of the claim.
+      - Namespace of the PVC.
     type: str
     required: true
   state:
     description:
-      - C(absent) deletes the claim with its data, and its DataVolume. It refuses a claim that a VM owns or uses.
+      - C(absent) deletes the PVC with its data, and its DataVolume. It refuses a PVC that a VM owns or uses.
     type: str
     default: present
     choices:
@@ -41,7 +41,7 @@ options:
       - absent
   cdi_source:
     description:
-      - 'What CDI fills a new claim from: exactly one source, and optionally C(content_type) (C(kubevirt) or C(archive)). C(http), C(s3), C(gcs) and C(registry) take C(url), C(secretRef) and whatever else CDI has for them, such as C(certConfigMap) and, for C(http), C(checksum). C(pvc), C(snapshot) and C(data_source) take C(name) and C(namespace), and need no C(size). C(blank) and C(upload) take C(true). An existing claim is never filled again: another source fails the task.'
+      - 'What CDI fills a new PVC from: exactly one source, and optionally C(content_type) (C(kubevirt) or C(archive)). C(http), C(s3), C(gcs) and C(registry) take C(url), C(secretRef) and whatever else CDI has for them, such as C(certConfigMap) and, for C(http), C(checksum). C(pvc), C(snapshot) and C(data_source) take C(name) and C(namespace), and need no C(size). C(blank) and C(upload) take C(true). An existing PVC is never filled again: another source fails the task.'
     type: dict
   bind_immediately:
     description:
@@ -50,17 +50,17 @@ options:
     default: false
   size:
     description:
-      - The least size, such as C(10Gi). A smaller claim is expanded if its storage class allows that; a larger one is left as it is, with a warning. CDI adds the file system's overhead to the claim of a new DataVolume.
+      - The least size, such as C(10Gi). A smaller PVC is expanded if its storage class allows that; a larger one is left as it is, with a warning. CDI adds the file system's overhead to the PVC of a new DataVolume.
     type: str
     aliases:
       - storage
   storage_class_name:
     description:
-      - The storage class. The default is the cluster's; for a DataVolume, its default for virtual machines comes first.
+      - The storage class. The default is the cluster's; for a DataVolume, its default for VMs comes first.
     type: str
   access_modes:
     description:
-      - The access modes. The default comes from the class's storage profile, and is C(ReadWriteOnce) for a plain claim.
+      - The access modes. The default comes from the class's storage profile, and is C(ReadWriteOnce) for a plain PVC.
     type: list
     elements: str
     choices:
@@ -70,18 +70,18 @@ options:
       - ReadWriteOncePod
   volume_mode:
     description:
-      - The volume mode. The default comes from the class's storage profile, and is C(Filesystem) for a plain claim.
+      - The volume mode. The default comes from the class's storage profile, and is C(Filesystem) for a plain PVC.
     type: str
     choices:
       - Filesystem
       - Block
   labels:
     description:
-      - Labels of the claim and of its DataVolume. Others stay; a null value removes one.
+      - Labels of the PVC and of its DataVolume. Others stay; a null value removes one.
     type: dict
   annotations:
     description:
-      - Annotations of the claim and of its DataVolume. Others stay; a null value removes one.
+      - Annotations of the PVC and of its DataVolume. Others stay; a null value removes one.
     type: dict
   volume_name:
     description:
@@ -100,7 +100,7 @@ options:
       - inline
   force:
     description:
-      - 'Accepted from community.kubevirt, with no effect: a claim is never replaced.'
+      - 'Accepted from community.kubevirt, with no effect: a PVC is never replaced.'
     type: bool
     default: false
   merge_type:
@@ -112,6 +112,15 @@ options:
       - json
       - merge
       - strategic-merge
+  field_validation:
+    description:
+      - 'What to do about a field that the cluster does not know, and so drops: warn with the nearest known name, fail before anything is written, or say nothing.'
+    type: str
+    default: warn
+    choices:
+      - warn
+      - strict
+      - ignore
   wait:
     description:
       - Wait until the goal is reached, and fail with the cause if it is not.
@@ -129,22 +138,13 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Want of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
     type: int
   progress:
     description:
       - On a local connection, print a line when a long wait moves on.
     type: bool
     default: true
-  field_validation:
-    description:
-      - 'What to do about a field that the cluster does not know, and so drops: warn with the nearest known name, fail before anything is written, or say nothing.'
-    type: str
-    default: warn
-    choices:
-      - warn
-      - strict
-      - ignore
   hidden_fields:
     description:
       - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
@@ -200,12 +200,12 @@ EXAMPLES = r"""
 RETURN = r"""
 result:
   description:
-    - The claim. It is empty while CDI has not made it, and after it is gone.
+    - The PVC. It is empty while CDI has not made it, and after it is gone.
   type: dict
   returned: success
 data_volume:
   description:
-    - The DataVolume, or an empty mapping if the claim has none.
+    - The DataVolume, or an empty mapping if the PVC has none.
   type: dict
   returned: success
 method:
@@ -215,12 +215,12 @@ method:
   returned: success
 bound:
   description:
-    - Whether the claim has storage behind it. On some classes that comes before the data.
+    - Whether the PVC has storage behind it. On some classes that comes before the data.
   type: bool
   returned: success
 populated:
   description:
-    - Whether the claim holds all the data of its source. It is false for a claim that has no source.
+    - Whether the PVC holds all the data of its source. It is false for a PVC that has no source.
   type: bool
   returned: success
 msg:

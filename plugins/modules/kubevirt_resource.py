@@ -76,7 +76,7 @@ options:
       - absent
   force:
     description:
-      - Replace existing objects instead of merging into them. What the definition leaves out is removed, except finalizers, owners and a virtual machine's identity. Nothing is deleted and created again.
+      - Replace existing objects instead of merging into them. What the definition leaves out is removed, except finalizers, owners and a VM's identity. Nothing is deleted and created again.
     type: bool
     default: false
   merge_type:
@@ -181,7 +181,7 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Want of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
     type: int
   progress:
     description:

@@ -3,12 +3,12 @@
 
 DOCUMENTATION = r"""
 module: kubevirt_vm
-short_description: Creates, changes, deletes and powers a KubeVirt virtual machine
+short_description: Creates, changes, deletes and powers a KubeVirt virtual machine (VM)
 description:
-  - Creates, changes, deletes and powers a KubeVirt virtual machine.
+  - Creates, changes, deletes and powers a KubeVirt virtual machine (VM).
   - Takes the options of kubevirt.core's module of this name, and the common ones of community.kubevirt's.
   - 'An update merges into the stored VirtualMachine, and keeps what the cluster added: the firmware UUID and serial, MAC addresses, and hot-plugged disks. A task that gives only a name and a power option leaves the rest alone.'
-  - 'With a wait, the task returns once the machine is ready, stopped, paused or gone, and fails early with the cause if it is stuck. Even without one, a power state waits, up to C(wait_timeout), until KubeVirt can take its request: a machine that is still stopping cannot be started yet.'
+  - 'With a wait, the task returns once the VM is ready, stopped, paused or gone, and fails early with the cause if it is stuck. Even without one, a power state waits, up to C(wait_timeout), until KubeVirt can take its request: a VM that is still stopping cannot be started yet.'
 author:
   - The virtgo.kubevirt contributors
 attributes:
@@ -23,15 +23,15 @@ extends_documentation_fragment:
 options:
   name:
     description:
-      - Name of the virtual machine. One of C(name) and C(generate_name) is required, unless C(definition) has it.
+      - Name of the VM. One of C(name) and C(generate_name) is required, unless C(definition) has it.
     type: str
   generate_name:
     description:
-      - Prefix of a random name. Every run creates another virtual machine.
+      - Prefix of a random name. Every run creates another VM.
     type: str
   namespace:
     description:
-      - Namespace of the virtual machine. Required, unless C(definition) has it; the kubeconfig's namespace is never used.
+      - Namespace of the VM. Required, unless C(definition) has it; the kubeconfig's namespace is never used.
     type: str
   api_version:
     description:
@@ -40,8 +40,8 @@ options:
     default: kubevirt.io/v1
   state:
     description:
-      - C(present) creates or updates the virtual machine. C(absent) deletes it, and with it the disks of its data volume templates.
-      - The others do what C(present) does and then see to its power, under any run strategy. C(started), or C(running), also unpauses. C(restarted) replaces the instance and C(rebooted) asks the guest to reboot; both act on every run, and start a stopped virtual machine. C(paused) starts a stopped one paused.
+      - C(present) creates or updates the VM. C(absent) deletes it, and with it the disks of its DataVolume templates.
+      - The others do what C(present) does and then see to its power, under any run strategy. C(started), or C(running), also unpauses. C(restarted) replaces the VMI and C(rebooted) asks the guest to reboot; both act on every run, and start a stopped VM. C(paused) starts a stopped one paused.
     type: str
     default: present
     choices:
@@ -56,7 +56,7 @@ options:
   running:
     description:
       - Sets C(spec.running), which KubeVirt has deprecated in favour of C(run_strategy).
-      - 'With neither option, a new virtual machine gets C(running: true) and an existing one keeps its strategy, but see C(keep_power).'
+      - 'With neither option, a new VM gets C(running: true) and an existing one keeps its strategy, but see C(keep_power).'
     type: bool
   run_strategy:
     description:
@@ -70,7 +70,7 @@ options:
       - Once
   keep_power:
     description:
-      - Leave a stopped virtual machine stopped. Without this, a C(present) task that describes the machine and gives no run option starts it, with a warning. A new machine runs either way.
+      - Leave a stopped VM stopped. Without this, a C(present) task that describes the VM and gives no run option starts it, with a warning. A new VM runs either way.
     type: bool
     default: false
   grace_period_seconds:
@@ -79,16 +79,16 @@ options:
     type: int
   restart_if_required:
     description:
-      - Restart a running virtual machine that has changes which only a restart applies.
+      - Restart a running VM that has changes which only a restart applies.
     type: bool
     default: false
   labels:
     description:
-      - Labels of the virtual machine and of its instances. They merge with the stored ones; null removes one.
+      - Labels of the VM and of its VMIs. They merge with the stored ones; null removes one.
     type: dict
   annotations:
     description:
-      - Annotations of the virtual machine and of its instances. They merge with the stored ones; null removes one.
+      - Annotations of the VM and of its VMIs. They merge with the stored ones; null removes one.
     type: dict
   definition:
     description:
@@ -99,7 +99,7 @@ options:
       - inline
   spec:
     description:
-      - The spec of the instances, which goes to C(spec.template.spec). Mappings merge with the stored ones, null removes a key, and a list replaces the stored list. Cloud-init C(userData) and C(networkData) may be mappings.
+      - The spec of the VMIs, which goes to C(spec.template.spec). Mappings merge with the stored ones, null removes a key, and a list replaces the stored list. Cloud-init C(userData) and C(networkData) may be mappings.
     type: dict
   instancetype:
     description:
@@ -111,7 +111,7 @@ options:
     type: dict
   data_volume_templates:
     description:
-      - DataVolumes that are created and deleted with the virtual machine. The list replaces C(spec.dataVolumeTemplates) and attaches nothing; C(datavolumes) does attach.
+      - DataVolumes that are created and deleted with the VM. The list replaces C(spec.dataVolumeTemplates) and attaches nothing; C(datavolumes) does attach.
     type: list
     elements: dict
   force:
@@ -162,7 +162,7 @@ options:
     elements: dict
   datavolumes:
     description:
-      - Disks that CDI fills, and that are deleted with the virtual machine. Each gives a data volume template, a volume and a disk, which merge into the stored ones by name.
+      - Disks that CDI fills, and that are deleted with the VM. Each gives a DataVolume template, a volume and a disk, which merge into the stored ones by name.
     type: list
     elements: dict
     suboptions:
@@ -181,7 +181,7 @@ options:
         type: dict
       pvc:
         description:
-          - The claim that holds the data.
+          - The PVC that holds the data.
         type: dict
         suboptions:
           storage:
@@ -206,7 +206,7 @@ options:
               - Block
   cloud_init_nocloud:
     description:
-      - A cloud-init NoCloud source, such as C(userData) as text or as a mapping. It merges into the virtual machine's cloud-init volume, or adds one named C(ansiblecloudinitdisk).
+      - A cloud-init NoCloud source, such as C(userData) as text or as a mapping. It merges into the virtual VM's cloud-init volume, or adds one named C(ansiblecloudinitdisk).
     type: dict
   delete_options:
     description:
@@ -255,7 +255,7 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Want of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
     type: int
   progress:
     description:
@@ -433,7 +433,7 @@ kept_volumes:
   returned: when it applies
 deleted_volumes:
   description:
-    - The DataVolumes and claims that are deleted with the virtual machine. Returned by a delete.
+    - The DataVolumes and PVCs that are deleted with the VM. Returned by a delete.
   type: list
   elements: str
   returned: when it applies

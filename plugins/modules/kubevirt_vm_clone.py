@@ -3,11 +3,11 @@
 
 DOCUMENTATION = r"""
 module: kubevirt_vm_clone
-short_description: Makes a new virtual machine from another one, or from a snapshot
+short_description: Makes a new VM from another one, or from a snapshot
 description:
-  - Makes a new virtual machine from another one, or from a snapshot.
+  - Makes a new VM from another one, or from a snapshot.
   - The clone is stopped, has copies of the disks, and gets its own MAC addresses and firmware ids. What is on the disks, such as the host name and SSH keys, is copied as it is.
-  - An existing machine of that name is no change if this module cloned it from the same source, and a failure otherwise.
+  - An existing VM of that name is no change if this module cloned it from the same source, and a failure otherwise.
   - It needs KubeVirt's feature gate C(Snapshot), and storage that has snapshots for every persistent disk.
 author:
   - The virtgo.kubevirt contributors
@@ -23,17 +23,17 @@ extends_documentation_fragment:
 options:
   name:
     description:
-      - Name of the new virtual machine.
+      - Name of the new VM.
     type: str
     required: true
   namespace:
     description:
-      - Namespace of the source and of the new machine.
+      - Namespace of the source and of the new VM.
     type: str
     required: true
   vm:
     description:
-      - The virtual machine to copy. It may be running.
+      - The VM to copy. It may be running.
     type: str
   snapshot:
     description:
@@ -56,7 +56,7 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Want of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
     type: int
   progress:
     description:

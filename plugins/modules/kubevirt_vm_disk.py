@@ -3,10 +3,10 @@
 
 DOCUMENTATION = r"""
 module: kubevirt_vm_disk
-short_description: Attaches a claim or DataVolume to a virtual machine, or detaches it
+short_description: Attaches a PVC or DataVolume to a VM, or detaches it
 description:
-  - Attaches a claim or DataVolume to a virtual machine, or detaches it.
-  - A running guest gets the disk at once, which needs KubeVirt's feature gate C(DeclarativeHotplugVolumes) or C(HotplugVolumes); check mode cannot tell whether one is on. A stopped machine has it from its next start.
+  - Attaches a PVC or DataVolume to a VM, or detaches it.
+  - A running guest gets the disk at once, which needs KubeVirt's feature gate C(DeclarativeHotplugVolumes) or C(HotplugVolumes); check mode cannot tell whether one is on. A stopped VM has it from its next start.
   - The disk stays through restarts and later runs of C(kubevirt_vm). Detaching never deletes data, and is refused for a disk that comes from C(dataVolumeTemplates).
 author:
   - The virtgo.kubevirt contributors
@@ -22,17 +22,17 @@ extends_documentation_fragment:
 options:
   name:
     description:
-      - Name of the claim or DataVolume. The volume in the machine gets the same name, as far as that is valid.
+      - Name of the PVC or DataVolume. The volume in the VM gets the same name, as far as that is valid.
     type: str
     required: true
   vm:
     description:
-      - Name of the virtual machine.
+      - Name of the VM.
     type: str
     required: true
   namespace:
     description:
-      - Namespace of the virtual machine and the disk.
+      - Namespace of the VM and the disk.
     type: str
     required: true
   state:
@@ -71,7 +71,7 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Want of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
     type: int
   progress:
     description:
@@ -120,7 +120,7 @@ EXAMPLES = r"""
 RETURN = r"""
 volume:
   description:
-    - Name of the volume in the virtual machine.
+    - Name of the volume in the VM.
   type: str
   returned: success
 device:

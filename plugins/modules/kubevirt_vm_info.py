@@ -3,9 +3,9 @@
 
 DOCUMENTATION = r"""
 module: kubevirt_vm_info
-short_description: Describes KubeVirt virtual machines
+short_description: Describes KubeVirt virtual machines (VMs)
 description:
-  - Describes KubeVirt virtual machines.
+  - Describes KubeVirt virtual machines (VMs).
   - Returns the VirtualMachines that match a name or selectors, and can wait until they are ready or stopped.
   - Without a wait, no match is an empty success. A wait that finds nothing fails.
 author:
@@ -24,7 +24,7 @@ extends_documentation_fragment:
 options:
   api_version:
     description:
-      - The API version to read the virtual machines in.
+      - The API version to read the VMs in.
     type: str
     default: kubevirt.io/v1
   running:
@@ -70,7 +70,7 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Want of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
     type: int
   progress:
     description:

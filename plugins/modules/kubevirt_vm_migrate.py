@@ -3,11 +3,11 @@
 
 DOCUMENTATION = r"""
 module: kubevirt_vm_migrate
-short_description: Live-migrates a virtual machine to another node
+short_description: Live-migrates a VM to another node
 description:
-  - Live-migrates a virtual machine to another node.
+  - Live-migrates a VM to another node.
   - With C(target_node) or C(source_node) the task changes nothing if the guest is already where it should be. Without either it is an action, and migrates each time. A migration that is under way is joined.
-  - A machine that cannot be migrated fails the task beforehand, with KubeVirt's reason. A timeout leaves the migration running, and says so.
+  - A VM that cannot be migrated fails the task beforehand, with KubeVirt's reason. A timeout leaves the migration running, and says so.
 author:
   - The virtgo.kubevirt contributors
 attributes:
@@ -22,12 +22,12 @@ extends_documentation_fragment:
 options:
   vm:
     description:
-      - Name of the virtual machine, or of an instance that has none.
+      - Name of the VM, or of a VMI that has none.
     type: str
     required: true
   namespace:
     description:
-      - Namespace of the virtual machine.
+      - Namespace of the VM.
     type: str
     required: true
   state:
@@ -40,11 +40,11 @@ options:
       - cancelled
   target_node:
     description:
-      - The node that the guest is to be on. It has to satisfy the machine's own node selector and affinity.
+      - The node that the guest is to be on. It has to satisfy the VM's own node selector and affinity.
     type: str
   source_node:
     description:
-      - The node that the guest is to be off. A machine that is stopped or elsewhere is left alone.
+      - The node that the guest is to be off. A VM that is stopped or elsewhere is left alone.
     type: str
   wait:
     description:
@@ -63,7 +63,7 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Want of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
     type: int
   progress:
     description:

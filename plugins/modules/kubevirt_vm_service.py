@@ -3,11 +3,11 @@
 
 DOCUMENTATION = r"""
 module: kubevirt_vm_service
-short_description: Manages a Service in front of one virtual machine
+short_description: Manages a Service in front of one VM
 description:
-  - Manages a Service in front of one virtual machine.
-  - The Service selects that machine and no other, also after a restart or a migration. The machine is not changed, and need not be running. Node ports that the cluster has assigned stay.
-  - The Service outlives the machine, so that one which is made again has the same address.
+  - Manages a Service in front of one VM.
+  - The Service selects that VM and no other, also after a restart or a migration. The VM is not changed, and need not be running. Node ports that the cluster has assigned stay.
+  - The Service outlives the VM, so that one which is made again has the same address.
 author:
   - The virtgo.kubevirt contributors
 attributes:
@@ -27,12 +27,12 @@ options:
     required: true
   namespace:
     description:
-      - Namespace of the virtual machine and the Service.
+      - Namespace of the VM and the Service.
     type: str
     required: true
   vm:
     description:
-      - Name of the virtual machine. It is not needed to delete the Service; if given, the Service has to be for it.
+      - Name of the VM. It is not needed to delete the Service; if given, the Service has to be for it.
     type: str
   ports:
     description:
@@ -107,7 +107,7 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Want of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
     type: int
   progress:
     description:

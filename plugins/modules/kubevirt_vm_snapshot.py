@@ -3,11 +3,11 @@
 
 DOCUMENTATION = r"""
 module: kubevirt_vm_snapshot
-short_description: Takes, deletes and restores snapshots of a virtual machine
+short_description: Takes, deletes and restores snapshots of a VM
 description:
-  - Takes, deletes and restores snapshots of a virtual machine.
+  - Takes, deletes and restores snapshots of a VM.
   - KubeVirt reports success for a snapshot that leaves out a disk whose storage has no snapshots. This module fails and names the disk, unless C(allow_partial) is set.
-  - A restore is an action, and always a change. It discards what was written to the disks since the snapshot, and puts the machine on new claims, which C(kubevirt_vm) then keeps. A run that was cut off rejoins its restore.
+  - A restore is an action, and always a change. It discards what was written to the disks since the snapshot, and puts the VM on new PVCs, which C(kubevirt_vm) then keeps. A run that was cut off rejoins its restore.
   - It needs KubeVirt's feature gate C(Snapshot).
 author:
   - The virtgo.kubevirt contributors
@@ -23,7 +23,7 @@ extends_documentation_fragment:
 options:
   state:
     description:
-      - C(absent) deletes the snapshot, and C(restored) puts the machine back as the snapshot has it.
+      - C(absent) deletes the snapshot, and C(restored) puts the VM back as the snapshot has it.
     type: str
     default: present
     choices:
@@ -40,16 +40,16 @@ options:
     type: str
   namespace:
     description:
-      - Namespace of the virtual machine and the snapshot.
+      - Namespace of the VM and the snapshot.
     type: str
     required: true
   vm:
     description:
-      - Name of the virtual machine. It is needed to take a snapshot; otherwise, if given, the snapshot has to be of it.
+      - Name of the VM. It is needed to take a snapshot; otherwise, if given, the snapshot has to be of it.
     type: str
   keep_last:
     description:
-      - Once the snapshot is ready and complete, delete all but the newest this many of the complete snapshots that this module took of the machine. Partial, failed and others' snapshots are neither counted nor deleted.
+      - Once the snapshot is ready and complete, delete all but the newest this many of the complete snapshots that this module took of the VM. Partial, failed and others' snapshots are neither counted nor deleted.
     type: int
   allow_partial:
     description:
@@ -58,7 +58,7 @@ options:
     default: false
   stop_vm:
     description:
-      - Let a restore stop a running machine. It gets its power state and run strategy back afterwards, and the task lasts until then even without C(wait).
+      - Let a restore stop a running VM. It gets its power state and run strategy back afterwards, and the task lasts until then even without C(wait).
     type: bool
     default: false
   failure_deadline:
@@ -82,7 +82,7 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Want of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
     type: int
   progress:
     description:
@@ -169,7 +169,7 @@ restore:
   returned: when it applies
 restored_volumes:
   description:
-    - The claim that each restored volume is now on, by the volume's name. Returned once a restore is complete.
+    - The PVC that each restored volume is now on, by the volume's name. Returned once a restore is complete.
   type: dict
   returned: when it applies
 duration:

@@ -3,9 +3,9 @@
 
 DOCUMENTATION = r"""
 module: vmi_info
-short_description: Describes KubeVirt virtual machine instances
+short_description: Describes KubeVirt virtual machine instances (VMIs)
 description:
-  - Describes KubeVirt virtual machine instances.
+  - Describes KubeVirt virtual machine instances (VMIs).
   - Returns the VirtualMachineInstances that match a name or selectors, and can wait until they are ready, have an address or have a connected guest agent.
   - Without a wait, no match is an empty success. A wait that finds nothing fails.
   - This module is also called C(kubevirt_vmi_info).
@@ -25,7 +25,7 @@ extends_documentation_fragment:
 options:
   api_version:
     description:
-      - The API version to read the instances in.
+      - The API version to read the VMIs in.
     type: str
     default: kubevirt.io/v1
   guest_info:
@@ -72,7 +72,7 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Want of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
     type: int
   progress:
     description:
@@ -163,19 +163,19 @@ msg:
   returned: when it applies
 guest_info:
   description:
-    - With C(guest_info), one entry for each instance whose guest agent is connected.
+    - With C(guest_info), one entry for each VMI whose guest agent is connected.
   type: list
   elements: dict
   returned: when it applies
   contains:
     name:
       description:
-        - Name of the instance.
+        - Name of the VMI.
       type: str
       returned: success
     namespace:
       description:
-        - Namespace of the instance.
+        - Namespace of the VMI.
       type: str
       returned: success
     hostname:

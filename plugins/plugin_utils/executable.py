@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import os
 
-NAME = "virtgo_kubevirt"
-COLLECTION = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+from . import source
+from .installation import COLLECTION, NAME
 
 _GO_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i386": "386", "i686": "386", "armv7l": "arm"}
-
-
-class UnavailableError(Exception):
-    """The executable cannot be had or started. The message is for the playbook's author."""
 
 
 def platform_of(system: str, machine: str) -> str:
@@ -30,6 +26,4 @@ def find(platform: str | None = None) -> str:
     shipped = os.path.join(COLLECTION, "bin", platform.replace("/", "_"), NAME)
     if os.path.isfile(shipped):
         return shipped
-    from . import source
-
     return source.build_once(platform)

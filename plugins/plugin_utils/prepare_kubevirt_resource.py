@@ -75,6 +75,8 @@ def _render(action: Any, entry: Any, task_vars: dict[str, Any]) -> tuple[str, by
         variables = {"ansible_managed": "Ansible managed", **task_vars, "template_path": name}
         variables["template_fullpath"] = path
         rendered = _evaluate(action._templar, text, folders, variables, settings)
+    except UnicodeDecodeError:
+        raise AnsibleActionFail(f"cannot read the template {name}: save it as UTF-8") from None
     except (AnsibleError, OSError, UnicodeError) as error:
         raise AnsibleActionFail(f"cannot render the template {name}: {error}") from None
     # A template that is one expression gives that expression's value.

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .executable import UnavailableError
+from .installation import UnavailableError
 
 _PROGRESS = b"virtgo-progress: "
 _SECONDS_TO_STOP = 3

@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from . import executable, process
+from . import executable, installation, process
 from .internals import Task
 
 _SCRIPTS = Path(__file__).with_name("shell")
@@ -27,7 +27,7 @@ def run(task: Task, args: dict[str, Any]) -> dict[str, Any]:
 def _provide(task: Task) -> str:
     """The path of an executable on the host that the task's user can run."""
     if task.is_windows:
-        raise executable.UnavailableError(
+        raise installation.UnavailableError(
             f"The modules of virtgo.kubevirt do not run on Windows, and need not run on {task.host}: "
             "they only talk to the cluster's API. Add `delegate_to: localhost` to the task."
         )
@@ -57,4 +57,4 @@ def _ask(task: Task, script: str, *words: str) -> str:
         if _ANSWER in line:
             return line.partition(_ANSWER)[2]
     said = f"{stdout.strip()} {stderr.strip()}".strip() or f"the shell ended with status {status}"
-    raise executable.UnavailableError(f"Cannot put the executable of virtgo.kubevirt on the task's host: {said}")
+    raise installation.UnavailableError(f"Cannot put the executable of virtgo.kubevirt on the task's host: {said}")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ansible.utils.display import Display
 
-from .executable import COLLECTION, NAME, UnavailableError
+from .installation import COLLECTION, NAME, UnavailableError
 
 _SOURCES = ("go.mod", "go.sum", "collection", "internal", "modules")
 

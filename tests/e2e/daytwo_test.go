@@ -16,7 +16,7 @@ const (
 	serviceModule  = "kubevirt_vm_service"
 )
 
-// serverTask is the kubevirt_vm task of a migratable machine. With a storage class, it boots from a templated disk of that class.
+// serverTask is the kubevirt_vm task of a migratable VM. With a storage class, it boots from a templated disk of that class.
 func serverTask(name, strategy, class string) string {
 	volume, templates := "containerDisk: {image: fedora}", "[]"
 	if class != "" {
@@ -30,7 +30,7 @@ func serverTask(name, strategy, class string) string {
 		name, strategy, volume, templates)
 }
 
-// withServer makes the test parallel, and gives it a namespace with the machine web.
+// withServer makes the test parallel, and gives it a namespace with the VM web.
 func withServer(t *testing.T, strategy, class string) *harness.Harness {
 	t.Parallel()
 	h := harness.New(t)

@@ -46,7 +46,7 @@ func TestDiskOfAStoppedMachine(t *testing.T) {
 	h.FourRuns(diskModule, `{vm: web, name: logs.2026, bus: virtio}`)
 
 	h.Run(diskModule, `{vm: web, name: web-root, state: absent}`).Failed("comes from dataVolumeTemplates")
-	h.Run(diskModule, `{vm: web, name: nothing}`).Failed("there is no claim or DataVolume nothing")
+	h.Run(diskModule, `{vm: web, name: nothing}`).Failed("there is no PVC or DataVolume nothing")
 	h.Run(diskModule, `{vm: web, name: init, state: absent}`).Unchanged()
 
 	h.Run("kubevirt_vm", `{name: web, state: started}`).Changed()

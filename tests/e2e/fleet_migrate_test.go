@@ -37,7 +37,7 @@ func TestFleetEmptiesANode(t *testing.T) {
 	runs.Real.Warned(source, "schedulable").Equal("vms[*].name", leaving).Equal("vms[0].source_node", source).Equal("vms[0].target_node", target)
 	assert.Len(t, proxy.Requests().Writes(), len(leaving))
 	assert.Len(t, proxy.Requests().Matching(http.MethodGet, "migrations$"), 2, "one list of migrations for the check, and one for the real run")
-	// The server ends a watch after half a minute, so a slow run renews it. At least three machines have moved.
+	// The server ends a watch after half a minute, so a slow run renews it. At least three VMs have moved.
 	assert.Contains(t, []int{1, 2}, len(proxy.Requests().Matching(faultproxy.Watch, "")))
 	for name, node := range fleetInstances(h, "status.nodeName") {
 		assert.Equal(t, target, node, name)

@@ -15,7 +15,7 @@ import (
 	"virtgo.kubevirt/tests/harness"
 )
 
-// fleetInstances returns a field of each instance, by name.
+// fleetInstances returns a field of each VMI, by name.
 func fleetInstances(h *harness.Harness, field string) map[string]string {
 	values := map[string]string{}
 	for _, vmi := range h.List(harness.VMI) {
@@ -24,8 +24,8 @@ func fleetInstances(h *harness.Harness, field string) map[string]string {
 	return values
 }
 
-// fleetRestarts returns a proxy, and a function that returns, for each machine that was sent a restart through it,
-// the machines whose new instance was ready at that moment.
+// fleetRestarts returns a proxy, and a function that returns, for each VM that was sent a restart through it,
+// the VMs whose new VMI was ready at that moment.
 func fleetRestarts(h *harness.Harness) (*faultproxy.Proxy, func() map[string][]string) {
 	old, proxy := fleetInstances(h, "metadata.uid"), h.Proxy()
 	var mutex sync.Mutex
@@ -83,7 +83,7 @@ func TestFleetRollStopsAndResumes(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	h.Run(fleetModule, fleetTask(h, 3, "", "")).Changed()
-	// Instances are dated in whole seconds.
+	// VMIs are dated in whole seconds.
 	since := time.Now().Truncate(time.Second).Add(time.Second)
 	h.Eventually("the next second", func() bool { return time.Now().After(since) })
 	roll := func(options string) *harness.Result {

@@ -18,7 +18,7 @@ import (
 
 const fleetModule = "kubevirt_fleet"
 
-// fleetTask returns the options that describe small machines web-0, web-1 and so on, with the given ones, as YAML,
+// fleetTask returns the options that describe small VMs web-0, web-1 and so on, with the given ones, as YAML,
 // in place of those of their names. defaults does the same to vm_defaults.
 func fleetTask(h *harness.Harness, count int, defaults, options string) harness.Args {
 	shared := h.Parse(`
@@ -152,7 +152,7 @@ func TestFleetWaitsTakeNoTurnAndShowProgress(t *testing.T) {
 	task := h.Start(fleetModule, fleetTask(h, 3, "annotations: {"+vmKnob+"ready-delay: hold}", "concurrency: 1, _virtgo_progress: true"))
 	h.WaitFor(harness.VMI, "web-2", "status.phase", "Running")
 	fleetSteer(h, "web-0", "ready-delay", "0s")
-	h.Eventually("a progress line", func() bool { return strings.Contains(task.Stderr(), "1 of 3 virtual machines done") })
+	h.Eventually("a progress line", func() bool { return strings.Contains(task.Stderr(), "1 of 3 VMs done") })
 	fleetSteer(h, "web-1", "ready-delay", "0s")
 	fleetSteer(h, "web-2", "ready-delay", "0s")
 	task.Result().Changed()
@@ -200,7 +200,7 @@ func TestFleetOneFailureLeavesTheOthers(t *testing.T) {
 	}
 
 	result := h.Run(fleetModule, task("missing"), harness.Through(proxy), harness.Diff).
-		Failed("2 of 3 virtual machines failed", "/refused", "/broken", "Image").Hides(password).
+		Failed("2 of 3 VMs failed", "/refused", "/broken", "Image").Hides(password).
 		Equal("changed", true).Equal("vms[*].changed", []bool{false, true, true})
 	fleetOutcomes(result, "failed changed failed")
 	assert.Contains(t, result.Text("vms[0].msg"), "refused: ")

@@ -16,7 +16,7 @@ import (
 
 const inventoryModule = "_inventory"
 
-// plantGuest stores an instance with that metadata and status, in a namespace that the simulator leaves alone.
+// plantGuest stores a VMI with that metadata and status, in a namespace that the simulator leaves alone.
 // Unless it is alone, it gets a VM with cloud-init data.
 func plantGuest(h *harness.Harness, name, metadata, status string, alone bool) {
 	if !alone {
@@ -173,7 +173,7 @@ func TestInventoryIsWholeOrFails(t *testing.T) {
 	everywhere := askInventory(h, ours, harness.Through(proxy)).OK().NoWarnings()
 	assert.ElementsMatch(t, []string{h.Namespace + "-web", other.Namespace + "-web"}, everywhere.Texts(hosts))
 	assert.Len(t, proxy.Requests(), 3)
-	askInventory(h, "{host_format: '{name}', "+ours+"}").Warned("several machines one name", h.Namespace+"/web", other.Namespace+"/web")
+	askInventory(h, "{host_format: '{name}', "+ours+"}").Warned("several VMs one name", h.Namespace+"/web", other.Namespace+"/web")
 
 	account := h.LeastPrivileged("inventory")
 	askInventory(h, `namespaces: $NS`, harness.As(account)).OK().NoWarnings().Equal(hosts, []string{h.Namespace + "-web"})

@@ -46,7 +46,7 @@ func TestPVCOneFailureIsRiddenOut(t *testing.T) {
 	runPVC(harness.New(t), pvcImport("flaky")).Changed().Equal("populated", true)
 }
 
-// The claim is Bound, its pod is Running and has restarted once: only the events show that it will never fill.
+// The PVC is Bound, its pod is Running and has restarted once: only the events show that it will never fill.
 func TestPVCRecurringImportError(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)

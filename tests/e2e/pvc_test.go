@@ -192,7 +192,7 @@ func TestPVCLateBinding(t *testing.T) {
 			onClass := `storage_class_name: ` + class + `, `
 			plain := runPVC(h, onClass+`name: plain, bind_immediately: true`).Changed().Equal("bound", false).Warned("no effect without cdi_source")
 			assert.Contains(t, plain.Msg(), "binds on first use")
-			runPVC(h, onClass+`name: plain, size: 1Gi`).Failed("only a bound claim can grow")
+			runPVC(h, onClass+`name: plain, size: 1Gi`).Failed("only a bound PVC can grow")
 
 			args := onClass + pvcImport("disk")
 			parked := runPVC(h, args).Changed().Equal("bound", false).Equal("populated", false)

@@ -55,7 +55,7 @@ func TestSnapshotPrunesOnlyItsOwnCompleteOnes(t *testing.T) {
 		Changed().Warned("nothing was pruned").Equal("excluded_volumes", []string{"plain"})
 	h.Run(diskModule, `{vm: web, name: plain, state: absent}`).Changed()
 
-	// The snapshot's own content decides, whatever disks the machine has now.
+	// The snapshot's own content decides, whatever disks the VM has now.
 	h.Run(snapshotModule, `{vm: web, name: partial}`).Failed("lacks the disk plain")
 	h.Run(snapshotModule, `{name: partial, state: restored}`).Failed("lacks the disk plain", "allow_partial")
 	h.Run(cloneModule, `{snapshot: partial, name: copy}`).Failed("the disk plain")
@@ -146,7 +146,7 @@ func TestRestoreGivesBackPowerAndStrategy(t *testing.T) {
 
 func TestRestoreSurvivesAKillAtEveryWrite(t *testing.T) {
 	t.Parallel()
-	// The writes halt the machine, create the restore, give the strategy back, start the guest and remove the record.
+	// The writes halt the VM, create the restore, give the strategy back, start the guest and remove the record.
 	for nth := 1; nth <= 5; nth++ {
 		t.Run(fmt.Sprint(nth), func(t *testing.T) {
 			h := withServer(t, "Manual", "")

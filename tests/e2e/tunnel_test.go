@@ -74,9 +74,9 @@ func TestTunnelGivesSSHTheCause(t *testing.T) {
 	h.Patch(harness.VMI, "gone", `metadata: {finalizers: null}`)
 	h.Delete(harness.VMI, "gone")
 	h.WaitGone(harness.VMI, "gone")
-	stopped(23).Failed("the machine is not running")
+	stopped(23).Failed("the VM is not running")
 	plantGuest(h, "gone", ports, `interfaces: [{name: default, ipAddress: 10.0.0.1}]`, true)
-	gone(23).Failed("it was found at", "where that machine is not running")
+	gone(23).Failed("it was found at", "where that VM is not running")
 
 	// The administrator's kubeconfig is in the environment, and must not stand in for the token.
 	withToken := tunnel(fmt.Sprintf("host: %q, ca_cert: %q, api_key: %q", h.Config.Host, h.CAFile(), account.Token), "web")

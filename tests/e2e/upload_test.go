@@ -51,7 +51,7 @@ func uploadFaults(faults string) string {
 	return `annotations: {` + uploadKnob + `upload-faults: "` + faults + `"}`
 }
 
-// uploadRecord returns what the proxy noted on the claim.
+// uploadRecord returns what the proxy noted on the PVC.
 func uploadRecord(h *harness.Harness, key string) string {
 	return h.Get(harness.PVC, "disk").Text("metadata.annotations[" + uploadKnob + key + "]")
 }

@@ -11,7 +11,7 @@ import (
 	"virtgo.kubevirt/tests/harness"
 )
 
-// A pause takes the same path as the other actions and needs no boot, so most cases use it. Each leaves the machine running.
+// A pause takes the same path as the other actions and needs no boot, so most cases use it. Each leaves the VM running.
 func TestVMActionsRideOutFaults(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)

@@ -75,8 +75,8 @@ func TestVMFlatOptionsRemoveNothing(t *testing.T) {
 	vmRun(h, "datavolumes: [{name: web-root, pvc: {storage: 2Gi}}]").Changed().Warned("web-root", "leaves a disk that exists as it is").
 		Equal("result.spec.dataVolumeTemplates[0].spec.pvc.accessModes", []string{"ReadWriteOnce"})
 
-	// The machine still owns a disk that it no longer names.
-	vmRun(h, "data_volume_templates: [], spec: {volumes: [], domain: {devices: {disks: []}}}").Changed().Warned("web-root", "deleting the machine will")
+	// The VM still owns a disk that it no longer names.
+	vmRun(h, "data_volume_templates: [], spec: {volumes: [], domain: {devices: {disks: []}}}").Changed().Warned("web-root", "deleting the VM will")
 
 	vmRun(h, "state: absent, delete_options: {propagationPolicy: Orphan}", harness.Check).Changed().Equal("deleted_volumes", []string{})
 	deleted := h.FourRuns(vmModule, "{name: web, state: absent, wait: true}")

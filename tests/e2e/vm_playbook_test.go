@@ -121,7 +121,7 @@ func TestVMStoresWhatKubevirtCoreStores(t *testing.T) {
 	theirs, theirResults := play("kubevirt.core", harness.Peer)
 	ours, ourResults := play("virtgo.kubevirt", harness.Newest)
 
-	// The one difference that is meant: a label edit does not start a stopped machine.
+	// The one difference that is meant: a label edit does not start a stopped VM.
 	assert.Equal(t, []any{true, false}, []any{theirs["db"].Get("spec.running"), ours["db"].Get("spec.running")})
 	theirs["db"].Map("spec")["running"] = false
 	assert.Equal(t, theirs, ours)

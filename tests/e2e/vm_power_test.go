@@ -29,7 +29,7 @@ func vmStatusIs(result *harness.Result, status string) *harness.Result {
 	return result.Equal("result.status.printableStatus", status)
 }
 
-// vmStatusAfter returns the status in which a power state leaves a machine.
+// vmStatusAfter returns the status in which a power state leaves a VM.
 func vmStatusAfter(state string) string {
 	return cmp.Or(map[string]string{"stopped": "Stopped", "paused": "Paused"}[state], "Running")
 }
@@ -72,7 +72,7 @@ func TestVMPowerUnderEveryStrategy(t *testing.T) {
 func TestVMRunningFieldIsNeverConverted(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	// Without its instancetype the machine never boots, which this test has no need of.
+	// Without its instancetype the VM never boots, which this test has no need of.
 	vmRun(h, "instancetype: {name: nowhere}").Changed().NoWarnings()
 	vmRun(h, "state: stopped").Changed().Equal("result.spec.running", false)
 	vmRun(h, "labels: {a: b}").Changed().NoWarnings()
@@ -93,7 +93,7 @@ func TestVMRestartWaitsForTheNewInstance(t *testing.T) {
 	assert.Empty(t, proxy.Requests().Matching("", vmActions))
 
 	vmSteer(h, harness.VM, "stop-delay", "hold")
-	vmRun(h, "state: restarted, wait: true, wait_timeout: 1").Failed("timed out", "old instance").Equal("changed", true)
+	vmRun(h, "state: restarted, wait: true, wait_timeout: 1").Failed("timed out", "old VMI").Equal("changed", true)
 	joining := vmWaiting(h, "{name: web, state: restarted, wait: true}")
 	vmSteer(h, harness.VM, "stop-delay", nil)
 	result := joining.Result().Changed().Equal("result.status.ready", true)

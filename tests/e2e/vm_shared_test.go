@@ -11,52 +11,52 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/cluster"
-	"virtgo.kubevirt/internal/connection"
-	"virtgo.kubevirt/internal/converge"
-	"virtgo.kubevirt/internal/object"
-	"virtgo.kubevirt/internal/view"
-	"virtgo.kubevirt/internal/vm"
-	"virtgo.kubevirt/internal/vmstate"
-	"virtgo.kubevirt/internal/vmtask"
-	"virtgo.kubevirt/internal/wait"
+	vmflow "virtgo.kubevirt/internal/flow/vm"
+	"virtgo.kubevirt/internal/jsonvalue"
+	"virtgo.kubevirt/internal/kube/config"
+	"virtgo.kubevirt/internal/kube/wait"
+	"virtgo.kubevirt/internal/task"
+	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/power"
+	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/tests/faultproxy"
 	"virtgo.kubevirt/tests/harness"
 )
 
-// vmWriter connects in this process, for the parts of vmtask that kubevirt_vm does not use.
-func vmWriter(t *testing.T, proxy *faultproxy.Proxy) *converge.Writer {
+// openTask connects in this process, for the parts of the VM flow that kubevirt_vm does not use.
+func openTask(t *testing.T, proxy *faultproxy.Proxy) *task.Task {
 	t.Helper()
-	task := &ansible.Task{}
-	writer, err := converge.Open(task, connection.Options{Kubeconfig: proxy.Kubeconfig, RequestTimeout: 30}, view.Options{})
+	opened, err := task.Open(&ansible.Runner{}, task.Options{
+		Connection: config.Options{Kubeconfig: proxy.Kubeconfig, RequestTimeout: 30}, Waiting: wait.Options{WaitTimeout: 100},
+	})
 	require.NoError(t, err)
-	return writer
+	return opened
 }
 
 func TestVMJobsShareMirrorsThatLag(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	proxy := h.Proxy()
-	writer := vmWriter(t, proxy)
+	opened := openTask(t, proxy)
 	const machines = 2
-	runAll := func(options string) []vmtask.Result {
+	runAll := func(options string) []vmflow.Result {
 		proxy.Forget()
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		mirrors, err := wait.Follow(ctx, writer.Client, time.Second,
-			wait.Source{Query: cluster.VirtualMachines.In(h.Namespace)}, wait.Source{Query: cluster.VirtualMachineInstances.In(h.Namespace)})
+		mirrors, err := wait.Follow(ctx, opened.Client, time.Second,
+			wait.Source{Query: virt.VMs.In(h.Namespace)}, wait.Source{Query: virt.VMIs.In(h.Namespace)})
 		require.NoError(t, err)
-		runner := vmtask.Runner{Writer: writer, Shared: &vmtask.Mirrors{VMs: mirrors[0], Instances: func() *wait.Mirror { return mirrors[1] }}}
+		shared := &vmflow.Shared{VMs: mirrors[0], VMIs: func() *wait.Mirror { return mirrors[1] }}
 
-		results := make([]vmtask.Result, machines)
+		results := make([]vmflow.Result, machines)
 		var running errgroup.Group
 		for i := range results {
-			raw := object.Copy(vmTask(h, fmt.Sprintf("namespace: $NS, name: web%d, %s", i, options))).(map[string]any)
-			opts, given, err := ansible.Decode[vmtask.Options](&ansible.Task{}, "", raw, nil)
+			raw := jsonvalue.Copy(vmTask(h, fmt.Sprintf("namespace: $NS, name: web%d, %s", i, options))).(map[string]any)
+			opts, given, err := ansible.Decode[vmflow.Options](&ansible.Runner{}, "", raw, nil)
 			require.NoError(t, err)
-			job, err := vmtask.Prepare(*opts, func(option string) bool { return given[option] })
+			job, err := vmflow.Prepare(*opts, func(option string) bool { return given[option] })
 			require.NoError(t, err)
-			running.Go(func() error { return runner.Run(ctx, job, &results[i]) })
+			running.Go(func() error { return vmflow.Run(ctx, opened.Within(job.Waiting), job, shared, &results[i]) })
 		}
 		require.NoError(t, running.Wait())
 		assert.LessOrEqual(t, len(proxy.Requests().Matching(faultproxy.Watch, "")), 2)
@@ -66,7 +66,7 @@ func TestVMJobsShareMirrorsThatLag(t *testing.T) {
 	proxy.Inject(faultproxy.Rule{Method: faultproxy.Watch, Times: faultproxy.Always}, faultproxy.Delay(300*time.Millisecond))
 
 	for _, result := range runAll("wait: true") {
-		assert.True(t, result.Object.Bool("status", "ready"))
+		assert.True(t, result.Stored.Bool("status", "ready"))
 	}
 	assert.Empty(t, proxy.Requests().Matching("GET", "/web"), "a create reads nothing of its own")
 	runAll("state: started, wait: true")
@@ -89,15 +89,15 @@ func TestVMControlStopsAndStartsAgain(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	old := vmUp(h, "Manual").Text("metadata.uid")
-	control := vmtask.Runner{Writer: vmWriter(t, h.Proxy())}.Control(cluster.VirtualMachines.Named(h.Namespace, "web"), wait.Options{WaitTimeout: 100})
+	control := vmflow.NewControl(openTask(t, h.Proxy()), virt.VMs.Named(h.Namespace, "web"), nil)
 	defer control.Close()
 
-	require.NoError(t, control.Reach(t.Context(), vm.Goal{State: vm.Stopped}, vmstate.Target{}))
+	require.NoError(t, control.Reach(t.Context(), power.Goal{State: power.Stopped}, status.Target{}))
 	assert.Nil(t, h.Find(harness.VMI, "web"))
-	require.ErrorContains(t, control.Await(t.Context(), vm.Goal{State: vm.Started}, vmstate.Target{}), "it is stopped")
+	require.ErrorContains(t, control.Await(t.Context(), power.Goal{State: power.Started}, status.Target{}), "it is stopped")
 
-	require.NoError(t, control.Power(t.Context(), vm.Goal{State: vm.Started}))
-	require.NoError(t, control.Await(t.Context(), vm.Goal{State: vm.Started}, vmstate.Target{}))
-	assert.Equal(t, h.Get(harness.VMI, "web").Text("metadata.uid"), control.Machine().LiveUID())
-	assert.NotEqual(t, old, control.Machine().LiveUID())
+	require.NoError(t, control.Power(t.Context(), power.Goal{State: power.Started}))
+	require.NoError(t, control.Await(t.Context(), power.Goal{State: power.Started}, status.Target{}))
+	assert.Equal(t, h.Get(harness.VMI, "web").Text("metadata.uid"), control.Pair().LiveUID())
+	assert.NotEqual(t, old, control.Pair().LiveUID())
 }

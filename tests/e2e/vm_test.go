@@ -19,7 +19,7 @@ const (
 	vmActions = "/subresources.kubevirt.io/"
 )
 
-// vmTask returns the options that describe a small machine named web, with the given ones, as YAML, in place of those of their names.
+// vmTask returns the options that describe a small VM named web, with the given ones, as YAML, in place of those of their names.
 func vmTask(h *harness.Harness, options string) harness.Args {
 	task := h.Parse(`
 		name: web
@@ -38,7 +38,7 @@ func vmRun(h *harness.Harness, options string, how ...harness.Option) *harness.R
 	return h.Run(vmModule, "{name: web, "+options+"}", how...)
 }
 
-// vmUp brings web up under a run strategy, and returns its instance.
+// vmUp brings web up under a run strategy, and returns its VMI.
 func vmUp(h *harness.Harness, strategy string) harness.Object {
 	h.Run(vmModule, vmTask(h, "state: started, wait: true, run_strategy: "+strategy)).Changed()
 	return h.Get(harness.VMI, "web")
@@ -98,7 +98,7 @@ func TestVMSameTaskIsNoChange(t *testing.T) {
 
 	// The status moves meanwhile.
 	proxy, runs := h.Proxy(), 0
-	h.Eventually("the machine to be ready", func() bool {
+	h.Eventually("the VM to be ready", func() bool {
 		runs++
 		return h.Run(vmModule, task, harness.Through(proxy)).Unchanged().Bool("result.status.ready")
 	})
@@ -250,7 +250,7 @@ func TestVMDefinition(t *testing.T) {
 func TestVMGenerateName(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	// The first reply is lost, which must not make a second machine.
+	// The first reply is lost, which must not make a second VM.
 	proxy := h.Proxy()
 	proxy.Inject(faultproxy.Rule{Method: "POST"}, faultproxy.LoseReply())
 	for range 2 {

@@ -19,7 +19,7 @@ func TestVMWaitFailsEarlyWithTheCause(t *testing.T) {
 		causes  []string
 	}{
 		"bad image":            {"memory: 1Gi, disks: [{name: root, volume: {containerDisk: {image: example.org/missing}}}]", []string{"Image", "example.org/missing"}},
-		"missing claim":        {"memory: 1Gi, disks: [{name: root, volume: {persistentVolumeClaim: {claimName: nowhere}}}]", []string{"FailedPvcNotFound", "nowhere"}},
+		"missing PVC":        {"memory: 1Gi, disks: [{name: root, volume: {persistentVolumeClaim: {claimName: nowhere}}}]", []string{"FailedPvcNotFound", "nowhere"}},
 		"missing instancetype": {"instancetype: {name: nowhere}", []string{"FailedFindInstancetype", "nowhere"}},
 		"no memory":            {"cpu_cores: 1", []string{"FailedCreate", "memory"}},
 		"failing import": {
@@ -33,7 +33,7 @@ func TestVMWaitFailsEarlyWithTheCause(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := h.For(t)
-			// Messages quote the machine's name, so it must not hold the words of a cause.
+			// Messages quote the VM's name, so it must not hold the words of a cause.
 			machine := "vm-" + strings.ToLower(rand.Text()[:6])
 			run := func(options string) *harness.Result {
 				return h.Run(vmModule, "{name: "+machine+", wait: true, wait_timeout: 100, "+options+"}")
@@ -99,7 +99,7 @@ func TestVMUnderItsDocumentedRole(t *testing.T) {
 	vmRun(h, "wait: true, state: absent", as).Changed()
 }
 
-// kubevirt.core gets by with these rights.
+// kubevirt.core gets by with these permissions.
 func TestVMWithRightsOnVirtualMachinesAlone(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)

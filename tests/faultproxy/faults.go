@@ -90,8 +90,12 @@ func Instead(fault Fault) Fault {
 // CutWatch passes that many events of a watch, then closes the connection in the middle of the stream.
 func CutWatch(events int) Fault {
 	return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		// A reset could overtake the events that were passed.
-		server.ServeHTTP(&cutter{ResponseWriter: w, left: events, cut: func() { hangUp(tcpConnection(r)) }}, r)
+		cut := func() {
+			// HTTP/2 writes from a goroutine of its own, even after a flush. A reset would overtake the events too.
+			time.Sleep(200 * time.Millisecond)
+			hangUp(tcpConnection(r))
+		}
+		server.ServeHTTP(&cutter{ResponseWriter: w, left: events, cut: cut}, r)
 	}
 }
 

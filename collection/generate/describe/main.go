@@ -10,8 +10,8 @@ import (
 
 	"virtgo.kubevirt/collection/catalog"
 	"virtgo.kubevirt/collection/generate/reference"
-	"virtgo.kubevirt/internal/connection"
 	"virtgo.kubevirt/internal/inventory"
+	"virtgo.kubevirt/internal/kube/config"
 )
 
 func main() {
@@ -25,7 +25,7 @@ func main() {
 
 func describe(check bool) error {
 	source := reference.NewSource(".")
-	collection, err := source.Collection("modules", catalog.Modules(), reflect.TypeFor[connection.Options]())
+	collection, err := source.Collection("modules", catalog.Modules(), reflect.TypeFor[config.Options]())
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ func (s *Source) InventoryFiles(options reflect.Type) (output.Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	fragment, err := Fragment(entries, true)
+	fragment, err := Fragment(entries)
 	return output.Files{
 		"plugins/doc_fragments/inventory.py": fragment,
 		"docs/inventory-options.md":          []byte(inventoryPage + OptionsTable(entries)),

@@ -24,7 +24,6 @@ type Entry struct {
 	Required bool
 	Default  any
 	Choices  []any
-	Env      []string
 
 	// Returned says when a result key is present.
 	Returned string
@@ -50,10 +49,7 @@ func (s *Source) optionEntries(declaration *ansible.Declaration, parentPackage s
 		problems = append(problems, err)
 		entry := Entry{
 			Name: option.Name, Description: description, Type: option.Type, Elements: option.Elements,
-			Aliases: option.Aliases, Required: option.Required, Default: option.Default, Choices: option.Choices, Env: option.Env,
-		}
-		if option.Env != nil {
-			entry.Description = append(entry.Description, "Falls back to the environment variable "+quoted(option.Env, ", then ")+".")
+			Aliases: option.Aliases, Required: option.Required, Default: option.Default, Choices: option.Choices,
 		}
 		if option.Suboptions != nil {
 			entry.Description = append(entry.Description, describeRules(option.Suboptions.Rules)...)
@@ -68,9 +64,6 @@ func (s *Source) optionEntries(declaration *ansible.Declaration, parentPackage s
 func describeRules(rules ansible.Rules) (text Text) {
 	for _, names := range rules.MutuallyExclusive {
 		text = append(text, "Give at most one of "+quoted(names, ", ")+".")
-	}
-	for _, names := range rules.RequiredTogether {
-		text = append(text, "Give all or none of "+quoted(names, ", ")+".")
 	}
 	for _, names := range rules.RequiredOneOf {
 		text = append(text, "Give at least one of "+quoted(names, ", ")+".")

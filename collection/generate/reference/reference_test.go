@@ -102,7 +102,7 @@ func TestTheManual(t *testing.T) {
 	index, page := string(files["docs/modules.md"]), string(files["docs/modules/demo.md"])
 	assert.Contains(t, index, "| [`demo`](modules/demo.md) (`old_demo`) | Manages things |\n")
 	assert.Contains(t, index,
-		"| `host` | str |  | The server, such as `https://a`.<br>Falls back to the environment variable `FIRST`, then `SECOND`. |\n")
+		"| `host` | str |  | The server, such as `https://a`. |\n")
 	assert.NotContains(t, page, "`host`")
 	for _, line := range []string{
 		"- make a &lt;thing>, and keep it;",
@@ -114,15 +114,6 @@ func TestTheManual(t *testing.T) {
 	} {
 		assert.Contains(t, page, "\n"+line+"\n")
 	}
-}
-
-func TestAPluginsFragmentDeclaresItsVariables(t *testing.T) {
-	t.Parallel()
-	options, _, err := NewSource("../../..").Options(reflect.TypeFor[demo.Connection](), nil)
-	require.NoError(t, err)
-	fragment, err := Fragment(options, true)
-	require.NoError(t, err)
-	assert.Contains(t, string(fragment), "    env:\n      - name: SECOND\n      - name: FIRST\n")
 }
 
 func TestEveryProblemIsReported(t *testing.T) {

@@ -26,7 +26,7 @@ func (m *Module) stub(name string) ([]byte, error) {
 		{"attributes", m.attributes()},
 	}.
 		with(m.Connects, "extends_documentation_fragment", []string{collectionName + "." + connectionFragment}).
-		with(true, "options", optionsMapping(m.Options, false)).
+		with(true, "options", optionsMapping(m.Options)).
 		with(m.Notes != nil, "notes", m.Notes.ansible()).
 		text()
 	results, resultsErr := resultsMapping(m.Results).text()
@@ -54,14 +54,12 @@ func (m *Module) attributes() mapping {
 }
 
 func (c *Collection) fragment() ([]byte, error) {
-	return Fragment(c.Connection, false)
+	return Fragment(c.Connection)
 }
 
 // Fragment returns a Python file for plugins/doc_fragments that documents the options.
-// A plugin, unlike a module, reads its options through that text, so forPlugin
-// also declares their environment variables to Ansible.
-func Fragment(options []Entry, forPlugin bool) ([]byte, error) {
-	documentation, err := mapping{{"options", optionsMapping(options, forPlugin)}}.text()
+func Fragment(options []Entry) ([]byte, error) {
+	documentation, err := mapping{{"options", optionsMapping(options)}}.text()
 	if err != nil {
 		return nil, err
 	}
@@ -69,20 +67,14 @@ func Fragment(options []Entry, forPlugin bool) ([]byte, error) {
 	return []byte("# " + output.Notice + "\n\n\nclass ModuleDocFragment:\n    " + assignment), err
 }
 
-func optionsMapping(options []Entry, withEnv bool) (all mapping) {
+func optionsMapping(options []Entry) (all mapping) {
 	for _, option := range options {
-		var variables []mapping
-		// Of a plugin's variables, the last one set wins.
-		for _, name := range slices.Backward(option.Env) {
-			variables = append(variables, mapping{{"name", name}})
-		}
 		all = append(all, pair{option.Name, typeMapping(option).
 			with(option.Required, "required", true).
 			with(option.Default != nil, "default", option.Default).
 			with(option.Choices != nil, "choices", option.Choices).
 			with(option.Aliases != nil, "aliases", option.Aliases).
-			with(withEnv && variables != nil, "env", variables).
-			with(option.Children != nil, "suboptions", optionsMapping(option.Children, withEnv))})
+			with(option.Children != nil, "suboptions", optionsMapping(option.Children))})
 	}
 	return all
 }

@@ -15,7 +15,7 @@ import (
 
 type Connection struct {
 	// The server, such as V(https://a).
-	Host string `option:"host" env:"FIRST,SECOND"`
+	Host string `option:"host"`
 	// Seconds for a request.
 	Timeout int `option:"timeout" default:"30"`
 }
@@ -56,5 +56,5 @@ type result struct {
 
 func Module() ansible.Module {
 	spec := ansible.Spec{Name: "demo", Aliases: []string{"old_demo"}, Defaults: map[string]any{"timeout": 60}}
-	return ansible.Define(spec, func(context.Context, *ansible.Task, *options, *result) error { return nil })
+	return ansible.Define(spec, func(context.Context, *ansible.Runner, *options, *result) error { return nil })
 }

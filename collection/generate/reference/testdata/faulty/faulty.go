@@ -26,5 +26,5 @@ type result struct {
 
 func Module() ansible.Module {
 	spec := ansible.Spec{Name: "faulty", Aliases: []string{"demo"}}
-	return ansible.Define(spec, func(context.Context, *ansible.Task, *options, *result) error { return nil })
+	return ansible.Define(spec, func(context.Context, *ansible.Runner, *options, *result) error { return nil })
 }

@@ -1,8 +1,0 @@
-//go:build !linux
-
-package connection
-
-import "syscall"
-
-// dieWithParent needs a signal on the parent's death, which only Linux offers.
-func dieWithParent(*syscall.SysProcAttr) {}

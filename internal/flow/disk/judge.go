@@ -1,0 +1,92 @@
+package disk
+
+import (
+	"cmp"
+	"slices"
+
+	kubevirtv1 "kubevirt.io/api/core/v1"
+
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/verdict"
+	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/power"
+	"virtgo.kubevirt/internal/virt/status"
+	"virtgo.kubevirt/internal/virt/vmspec"
+)
+
+// isHot reports whether a guest runs, or is about to.
+func isHot(p power.Pair) bool { return p.LiveUID() != "" || p.Heading() != power.Stopped }
+
+// requestQueued reports whether KubeVirt has yet to move a request into the spec, as it does under the gate HotplugVolumes.
+func requestQueued(vm object.Object, name string) bool {
+	return slices.ContainsFunc(vm.Items("status", "volumeRequests"), func(request object.Object) bool {
+		return request.String("addVolumeOptions", "name") == name || request.String("removeVolumeOptions", "name") == name
+	})
+}
+
+func named(items []object.Object, name string) object.Object {
+	if i := slices.IndexFunc(items, func(item object.Object) bool { return item.String("name") == name }); i >= 0 {
+		return items[i]
+	}
+	return nil
+}
+
+func statusOf(vmi object.Object, name string) object.Object {
+	if status.Finished(vmi) {
+		return nil
+	}
+	return named(vmi.Items("status", "volumeStatus"), name)
+}
+
+// judgeAttached tells whether the guest has the volume, or will from its next start. dataVolume may be missing.
+func judgeAttached(p power.Pair, name string, dataVolume object.Object) verdict.Verdict {
+	volume, reported := vmspec.Volume(p.VM, name), statusOf(p.VMI, name)
+	phase := kubevirtv1.VolumePhase(reported.String("phase"))
+	switch {
+	case p.VM == nil:
+		return verdict.Failedf("the VM has been deleted")
+	case volume == nil:
+		return verdict.Stuckf("the volume is not in the VM's spec")
+	case !isHot(p) || !vmspec.Hotpluggable(volume):
+		return verdict.Donef("the guest has the disk whenever it starts")
+	case phase == kubevirtv1.VolumeReady && reported.String("target") != "":
+		return verdict.Donef("the guest has the disk as %s", reported.String("target"))
+	}
+	if filling := disks.DataVolumeVerdict(dataVolume); dataVolume != nil && filling.State != verdict.Done {
+		filling.Summary = "its DataVolume is not ready: " + filling.Summary
+		return filling
+	}
+	switch {
+	case !status.Running(p.VMI) && !status.Paused(p.VMI):
+		if fault, found := status.Fault(p.VM); found {
+			return fault
+		}
+		return status.VMIReady(p.VMI)
+	case reported == nil:
+		return notFollowed(p.VM, "the VMI does not have the volume yet")
+	default:
+		return verdict.Pendingf("the volume is %s (%s)", cmp.Or(phase, kubevirtv1.VolumePending),
+			cmp.Or(reported.String("message"), "KubeVirt says no more")).At(string(phase))
+	}
+}
+
+// judgeDetached tells whether the guest has let go of the volume, so that its PVC is free.
+func judgeDetached(p power.Pair, name string) verdict.Verdict {
+	switch {
+	case vmspec.Volume(p.VM, name) != nil:
+		return verdict.Stuckf("the volume is still in the VM's spec")
+	case p.LiveUID() != "" && named(p.VMI.Items("spec", "volumes"), name) != nil:
+		return notFollowed(p.VM, "the VMI still has the volume")
+	case statusOf(p.VMI, name) != nil:
+		return verdict.Pendingf("the volume is %s", cmp.Or(statusOf(p.VMI, name).String("phase"), "still attached")).At("detaching")
+	default:
+		return verdict.Donef("the disk is detached")
+	}
+}
+
+func notFollowed(vm object.Object, summary string) verdict.Verdict {
+	if restart := vm.Condition(string(kubevirtv1.VirtualMachineRestartRequired)); restart.True() {
+		return verdict.Stuckf("%s, and KubeVirt asks for a restart (%s)", summary, restart.Cause())
+	}
+	return verdict.Pendingf("%s", summary)
+}

@@ -1,0 +1,73 @@
+package disk
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"virtgo.kubevirt/internal/kube/object/objecttest"
+	"virtgo.kubevirt/internal/kube/verdict"
+	"virtgo.kubevirt/internal/virt/power"
+	"virtgo.kubevirt/internal/virt/vmspec"
+)
+
+const vmWithDisks = `
+spec:
+  runStrategy: Always
+  template:
+    spec:
+      domain: {devices: {disks: [{name: fixed, disk: {bus: sata}}, {name: iso, cdrom: {bus: sata}}, {name: data, disk: {bus: scsi}}]}}
+      volumes:
+        - {name: fixed, persistentVolumeClaim: {claimName: fixed-claim}}
+        - {name: iso, persistentVolumeClaim: {claimName: installer}}
+        - {name: data, persistentVolumeClaim: {claimName: data, hotpluggable: true}}`
+
+func TestVolumeNamesAreValidAndDistinct(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("a", 70)
+	seen := map[string]bool{}
+	for _, pvc := range []string{"a-b", "a.b", long + "1", long + "2", strings.Repeat("a.", 60) + "a"} {
+		name := volumeName(pvc)
+		assert.Empty(t, validation.IsDNS1123Label(name), pvc)
+		assert.False(t, seen[name], pvc)
+		seen[name] = true
+	}
+}
+
+func TestEditsThatAreRefused(t *testing.T) {
+	t.Parallel()
+	for want, request := range map[string]Request{
+		"is not hotpluggable":                 {Name: "fixed-claim", State: "absent"},
+		"volume named fixed that is":          {Name: "fixed"},
+		"has no plain disk":                   {Name: "installer", Serial: "x"},
+		`bus "scsi" and serial "", which can`: {Name: "data", Serial: "x"},
+	} {
+		assert.ErrorContains(t, request.edit(objecttest.Parse(t, vmWithDisks), plainPVC, true), want)
+	}
+}
+
+func TestAStoppedVMGivesUpAnyDisk(t *testing.T) {
+	t.Parallel()
+	vm := objecttest.Parse(t, vmWithDisks)
+	assert.NoError(t, Request{Name: "fixed-claim", State: "absent"}.edit(vm, "", false))
+	assert.Nil(t, vmspec.Volume(vm, "fixed"))
+	assert.Nil(t, vmspec.Disk(vm, "fixed"))
+	assert.Len(t, vmspec.Volumes(vm), 2)
+}
+
+func TestOnlyAReadyVolumeWithADeviceIsAttached(t *testing.T) {
+	t.Parallel()
+	for status, want := range map[string]verdict.State{
+		"":                                      verdict.Pending,
+		"{name: data, phase: AttachedToNode}":   verdict.Pending,
+		"{name: data, phase: Ready}":            verdict.Pending,
+		"{name: data, phase: Ready, target: a}": verdict.Done,
+	} {
+		p := power.Pair{VM: objecttest.Parse(t, vmWithDisks), VMI: objecttest.Parse(t, "status: {phase: Running, volumeStatus: ["+status+"]}")}
+		assert.Equal(t, want, judgeAttached(p, "data", nil).State, status)
+		vmspec.Unplug(p.VM, "data")
+		assert.Equal(t, status == "", judgeDetached(p, "data").State == verdict.Done, status)
+	}
+}

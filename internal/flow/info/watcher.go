@@ -1,0 +1,58 @@
+package info
+
+import (
+	"context"
+
+	"virtgo.kubevirt/internal/kube/client"
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/verdict"
+	"virtgo.kubevirt/internal/kube/wait"
+	"virtgo.kubevirt/internal/virt/status"
+)
+
+// Watcher waits for objects under one deadline. It is safe for concurrent use.
+type Watcher struct {
+	Client *client.Client
+	Waiter *wait.Waiter
+	Rule   status.Rule
+}
+
+// Until waits for an object that was last seen as known, and sends no request if that is ready.
+// It returns the last state seen, after a failure too.
+func (w Watcher) Until(ctx context.Context, ref object.Ref, known object.Object) (object.Object, error) {
+	if w.Rule.Judge(known).State == verdict.Done {
+		return known, nil
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	sources := []wait.Source{{Query: ref.Query(), AwaitAPI: true}}
+	if members, found := status.MembersOf(known); found {
+		sources = append(sources, wait.Source{Query: members, Optional: true})
+	}
+	mirrors, err := w.Waiter.Follow(ctx, w.Client, sources...)
+	if err != nil {
+		return known, err
+	}
+	item := mirrors[0].Item(ref.Namespace, ref.Name)
+	feeds, members := []wait.Feed{item}, func() []object.Object { return nil }
+	if len(mirrors) > 1 {
+		feeds, members = append(feeds, mirrors[1]), mirrors[1].All
+	}
+
+	var laggard object.Object
+	_, err = w.Waiter.Until(ctx, wait.Goal{
+		Subject: ref.String(),
+		Aim:     w.Rule.Aim(),
+		Feeds:   feeds,
+		Judge: func() (verdict verdict.Verdict) {
+			current := item.Get()
+			if current != nil {
+				known = current
+			}
+			verdict, laggard = status.WithMembers(w.Rule.Judge(current), members())
+			return verdict
+		},
+		Evidence: func(ctx context.Context) []string { return wait.RecentWarnings(ctx, w.Client, known, laggard) },
+	})
+	return known, err
+}

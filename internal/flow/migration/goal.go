@@ -1,0 +1,111 @@
+package migration
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	kubevirtv1 "kubevirt.io/api/core/v1"
+
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt/status"
+)
+
+// ErrNotRunning is the cause when there is no guest to migrate.
+var ErrNotRunning = errors.New("it is not running")
+
+// Goal says where a VM is to be. The zero value asks for one migration, to any node.
+type Goal struct {
+	// TargetNode is the node to be on, and SourceNode the one not to be on.
+	TargetNode, SourceNode string
+}
+
+// metOn reports whether a VM on that node, or on none for "", may stay.
+func (g Goal) metOn(node string) bool {
+	if g.TargetNode != "" {
+		return node == g.TargetNode
+	}
+	return g.SourceNode != "" && node != g.SourceNode
+}
+
+// servedBy reports whether a migration under way is known to end where the goal wants the VM.
+func (g Goal) servedBy(migration, vmi object.Object) bool {
+	switch destination := destination(migration, vmi); {
+	case migration.Deleting():
+		return false
+	case g.TargetNode != "":
+		return destination == g.TargetNode
+	default:
+		return !g.metOn(nodeOf(vmi)) || destination != "" && destination != g.SourceNode
+	}
+}
+
+// nodeOf returns the node that the guest is on, or "".
+func nodeOf(vmi object.Object) string {
+	if status.Finished(vmi) {
+		return ""
+	}
+	return vmi.String("status", "nodeName")
+}
+
+// stateOf returns a migration's details. Until it has ended, only the VMI has them.
+func stateOf(migration, vmi object.Object) object.Object {
+	if state := migration.Map("status", "migrationState"); state != nil {
+		return state
+	}
+	if state := vmi.Map("status", "migrationState"); state.String("migrationUid") == migration.UID() {
+		return state
+	}
+	return nil
+}
+
+// destination returns the node that a migration goes to, or "" while that is open.
+func destination(migration, vmi object.Object) string {
+	if node := stateOf(migration, vmi).String("targetNode"); node != "" {
+		return node
+	}
+	return migration.String("spec", "addedNodeSelector", corev1.LabelHostname)
+}
+
+func ended(migration object.Object) bool {
+	phase := kubevirtv1.VirtualMachineInstanceMigrationPhase(migration.String("status", "phase"))
+	return phase == kubevirtv1.MigrationSucceeded || phase == kubevirtv1.MigrationFailed
+}
+
+// Obstacle says why a VMI, which may be missing, cannot be migrated at all, or returns nil.
+func Obstacle(vmi object.Object) error {
+	migratable := vmi.Condition(string(kubevirtv1.VirtualMachineInstanceIsMigratable))
+	switch pinned := vmi.String("spec", "nodeSelector", corev1.LabelHostname); {
+	case vmi == nil || status.Finished(vmi):
+		return ErrNotRunning
+	case vmi.Deleting():
+		return fmt.Errorf("%w: it is shutting down", ErrNotRunning)
+	case status.Phase(vmi) != kubevirtv1.Running:
+		return fmt.Errorf("%w yet: %s", ErrNotRunning, status.VMIReady(vmi).Summary)
+	case migratable.False():
+		return fmt.Errorf("it is not live-migratable (%s)", migratable.Cause())
+	case pinned == nodeOf(vmi):
+		return fmt.Errorf("its nodeSelector ties it to the node %s", pinned)
+	default:
+		return nil
+	}
+}
+
+// misfit says why a node cannot take a VMI, or returns nil. KubeVirt would try for minutes and then give no reason.
+func misfit(vmi, node object.Object) error {
+	tolerant := slices.ContainsFunc(vmi.Items("spec", "tolerations"), func(toleration object.Object) bool {
+		return toleration.String("key") == "" || toleration.String("key") == corev1.TaintNodeUnschedulable
+	})
+	if node.Bool("spec", "unschedulable") && !tolerant {
+		return fmt.Errorf("the node %s is cordoned", node.Name())
+	}
+	selector := vmi.Map("spec", "nodeSelector")
+	for _, key := range slices.Sorted(maps.Keys(selector)) {
+		if node.Get("metadata", "labels", key) != selector[key] {
+			return fmt.Errorf("its nodeSelector asks for %s=%s, which the node %s does not have", key, selector[key], node.Name())
+		}
+	}
+	return nil
+}

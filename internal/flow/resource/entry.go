@@ -1,0 +1,230 @@
+package resource
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"virtgo.kubevirt/internal/kube/apply"
+	"virtgo.kubevirt/internal/kube/client"
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/schema"
+	"virtgo.kubevirt/internal/virt/vmspec"
+)
+
+// entry is one object of a bundle, and what became of it.
+type entry struct {
+	ref    object.Ref
+	wanted object.Object
+	// vm is set for a VirtualMachine.
+	vm        *vmspec.Wanted
+	generated bool
+	// definedBy is the bundle's own CustomResourceDefinition for this kind, if it has one.
+	definedBy *entry
+	// unserved is set when the cluster lacks the kind, and so has nothing to delete.
+	unserved bool
+
+	outcome                     apply.Outcome
+	applied, unfinished         bool
+	duration                    *int
+	keptVolumes, deletedVolumes []string
+}
+
+func (e *entry) is(group, kind string) bool { return e.ref.Group() == group && e.ref.Kind == kind }
+
+func (e *entry) isDefinition() bool { return e.is("apiextensions.k8s.io", "CustomResourceDefinition") }
+
+// rank puts first what other objects cannot exist without.
+func (e *entry) rank() int {
+	switch {
+	case e.is("", "Namespace"):
+		return 0
+	case e.isDefinition():
+		return 1
+	default:
+		return 2
+	}
+}
+
+// serves returns where a CustomResourceDefinition will serve a kind.
+func (e *entry) serves(apiVersion, kind string) (object.Resource, bool) {
+	spec := e.wanted.Map("spec")
+	resource := object.Resource{
+		APIVersion: apiVersion, Kind: spec.String("names", "kind"), Plural: spec.String("names", "plural"),
+		ClusterScoped: spec.String("scope") == "Cluster",
+	}
+	hasVersion := slices.ContainsFunc(spec.Items("versions"), func(version object.Object) bool {
+		return spec.String("group")+"/"+version.String("name") == apiVersion && version.Bool("served")
+	})
+	return resource, e.isDefinition() && hasVersion && strings.EqualFold(resource.Kind, kind)
+}
+
+// prepare identifies and types every object. It finds all that can be found wrong before the first write.
+func (r *run) prepare(ctx context.Context, documents []document) error {
+	var faults []error
+	for _, given := range documents {
+		e, err := r.identify(given.object)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", given.origin, err))
+		}
+		r.entries = append(r.entries, e)
+	}
+	if faults != nil {
+		return joinFaults(faults)
+	}
+
+	definitions := slices.DeleteFunc(slices.Clone(r.entries), func(e *entry) bool { return !e.isDefinition() })
+	for i, e := range r.entries {
+		err := r.locate(ctx, e, definitions)
+		if _, asked := errors.AsType[*client.Error](err); asked && !client.IsAPIMissing(err) {
+			return err
+		}
+		if err == nil && r.opts.State != Absent {
+			err = r.typeObject(e)
+		}
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", documents[i].origin, err))
+		}
+	}
+	if faults != nil {
+		return joinFaults(faults)
+	}
+	r.warnOfRepeats()
+	return nil
+}
+
+func joinFaults(faults []error) error {
+	const mostNamed = 10
+	joined := faults[0]
+	for _, fault := range faults[1:min(len(faults), mostNamed)] {
+		joined = fmt.Errorf("%w; %w", joined, fault)
+	}
+	if more := len(faults) - mostNamed; more > 0 {
+		return fmt.Errorf("%w; and %d more", joined, more)
+	}
+	return joined
+}
+
+// identify takes an object's identity from itself, and from the options where it gives none.
+func (r *run) identify(given object.Object) (*entry, error) {
+	virt.StripServerFields(given)
+	if given["metadata"] != nil && given.Map("metadata") == nil {
+		return nil, errors.New("metadata must be a mapping")
+	}
+	var typer schema.Typer
+	text := func(path ...string) string {
+		typed, _ := typer.Value(strings.Join(path, "."), schema.VirtualMachine, "metadata.name", given.Get(path...)).(string)
+		return typed
+	}
+	ownVersion, ownName, prefix := text("apiVersion"), text("metadata", "name"), text("metadata", "generateName")
+	e := &entry{wanted: given, ref: object.Ref{
+		Resource:  object.Resource{APIVersion: cmp.Or(ownVersion, r.opts.APIVersion), Kind: cmp.Or(text("kind"), r.opts.Kind)},
+		Namespace: cmp.Or(text("metadata", "namespace"), r.opts.Namespace),
+		Name:      cmp.Or(ownName, r.opts.Name),
+	}}
+	if ownName != "" && r.opts.Name != "" && ownName != r.opts.Name {
+		r.Warnf("the option name (%s) is not used for an object that has a name of its own", r.opts.Name)
+	}
+	if prefix = cmp.Or(prefix, r.opts.GenerateName); e.ref.Name == "" && prefix != "" && r.opts.State == Present {
+		e.ref.Name, e.generated = object.GenerateName(prefix), true
+		given.Set(prefix, "metadata", "generateName")
+	}
+
+	switch {
+	case typer.Err() != nil:
+		return nil, typer.Err()
+	case e.ref.Kind == "":
+		return nil, errors.New("there is no kind; give it in the object or as an option")
+	case e.ref.Name == "":
+		return nil, fmt.Errorf("the %s has no name; give metadata.name or the option name", e.ref.Kind)
+	case ownVersion == "" && given["api_version"] != nil:
+		return nil, errors.New("inside an object, api_version is spelled apiVersion")
+	}
+	return e, nil
+}
+
+func (r *run) locate(ctx context.Context, e *entry, definitions []*entry) error {
+	resource, err := e.ref.Resource, error(nil)
+	for _, definition := range definitions {
+		if defined, found := definition.serves(e.ref.APIVersion, e.ref.Kind); found {
+			resource, e.definedBy = defined, definition
+		}
+	}
+	if e.definedBy == nil {
+		resource, err = r.Client.Discover(ctx, e.ref.APIVersion, e.ref.Kind)
+	}
+	switch {
+	case client.IsAPIMissing(err) && r.opts.State == Absent:
+		e.unserved = true
+		r.warnUnserved(e)
+		return nil
+	case client.IsAPIMissing(err) && e.wanted["apiVersion"] == nil && !r.Given("api_version"):
+		return fmt.Errorf("%w; give the kind's apiVersion, or the option api_version", err)
+	case err != nil:
+		return err
+	}
+	e.ref = resource.Named(e.ref.Namespace, e.ref.Name)
+	if e.ref.Namespace == "" && !e.ref.ClusterScoped {
+		return fmt.Errorf("%s has no namespace; give metadata.namespace or the option namespace", e.ref)
+	}
+
+	e.wanted["apiVersion"], e.wanted["kind"] = e.ref.APIVersion, e.ref.Kind
+	e.wanted.Set(e.ref.Name, "metadata", "name")
+	e.wanted.Set(e.ref.Namespace, "metadata", "namespace")
+	if e.ref.ClusterScoped {
+		e.wanted.Remove("metadata", "namespace")
+	}
+	r.Guard(e.wanted)
+	r.hideImportCredentials(e.wanted)
+	return e.ref.Validate()
+}
+
+// hideImportCredentials masks the passwords and tokens in the URLs that disks are imported from.
+func (r *run) hideImportCredentials(o object.Object) {
+	switch o.Kind() {
+	case "DataVolume", "PersistentVolumeClaim":
+		r.Mask(disks.Credentials(map[string]any(o))...)
+	case "VirtualMachine":
+		r.Mask(disks.Credentials(o.Get("spec", "dataVolumeTemplates"))...)
+	case "VirtualMachinePool":
+		r.Mask(disks.Credentials(o.Get("spec", "virtualMachineTemplate", "spec", "dataVolumeTemplates"))...)
+	}
+}
+
+func (r *run) typeObject(e *entry) error {
+	var typer schema.Typer
+	if e.is("kubevirt.io", "VirtualMachine") {
+		// The faults are those that typer.Manifest finds below.
+		e.vm = new(vmspec.FromManifest(new(schema.Typer), "", e.wanted, r.opts.Force))
+	}
+	err := r.Redactor.RefuseMasked(e.wanted)
+	if e.is("", "Secret") && err == nil {
+		err = encodeSecret(e.wanted, func(warning string) { r.Warn(e.ref.String() + ": " + warning) })
+	}
+	// The typer quotes values, so it must not meet a Secret's that are not encoded.
+	if err == nil {
+		e.wanted = typer.Manifest(e.wanted)
+	}
+	for _, warning := range typer.Warnings() {
+		r.Warn(e.ref.String() + ": " + warning)
+	}
+	if err = cmp.Or(typer.Err(), err); err != nil {
+		return fmt.Errorf("%s: %w", e.ref, err)
+	}
+	return nil
+}
+
+func (r *run) warnOfRepeats() {
+	seen := map[object.Ref]*entry{}
+	for _, e := range r.entries {
+		if earlier := seen[e.ref]; earlier != nil && r.opts.State != Absent && !object.Equal(earlier.wanted, e.wanted) {
+			r.Warnf("%s is given more than once, and differently; where the two disagree, every run changes it", e.ref)
+		}
+		seen[e.ref] = e
+	}
+}

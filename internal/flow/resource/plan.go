@@ -1,0 +1,200 @@
+package resource
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"virtgo.kubevirt/internal/jsonvalue"
+	"virtgo.kubevirt/internal/kube/client"
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/wording"
+	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/vmspec"
+)
+
+// The choices of merge_type.
+const (
+	strategicMerge = "strategic-merge"
+	plainMerge     = "merge"
+)
+
+// mergeTypes returns the kinds of patch to try. Only the server knows whether a kind is
+// a custom one, which has no strategic merge, but all of KubeVirt's and CDI's are.
+func (r *run) mergeTypes(e *entry) []string {
+	switch {
+	case len(r.opts.MergeType) > 0:
+		return r.opts.MergeType
+	case e.definedBy != nil || strings.HasSuffix(e.ref.Group(), "kubevirt.io"):
+		return []string{plainMerge}
+	default:
+		return []string{strategicMerge, plainMerge}
+	}
+}
+
+// plan returns the write that brings stored, which may be missing, to what is wanted, or nil for none.
+func (r *run) plan(e *entry, stored object.Object, mergeType string) (*object.Write, error) {
+	serverSide := r.opts.ServerSideApply
+	switch {
+	case stored == nil && !r.mayCreate():
+		return nil, nil
+	case serverSide != nil:
+		// Who owns which field decides what an apply does, so only a dry run can tell.
+		return object.ServerSideApply(stored, applyBody(e, stored), serverSide.FieldManager, serverSide.ForceConflicts), nil
+	// A VM's plan keeps every finalizer.
+	case e.vm != nil && (!stored.Deleting() || !r.removesFinalizers(e)):
+		write, _, err := e.vm.Plan(e.ref, stored)
+		return write, err
+	case stored == nil:
+		return object.Create(e.wanted), nil
+	case r.opts.Force:
+		if replacement := replacementOf(stored, e.wanted); !object.Equal(stored.Content(), replacement.Content()) {
+			return object.Replace(stored, replacement), nil
+		}
+		return nil, nil
+	}
+
+	patch := e.wanted
+	if len(r.opts.MergeType) == 0 {
+		patch = withStoredFinalizers(patch, stored)
+	}
+	// A strategic merge adds an empty list to the stored one, which would leave the object stuck.
+	if list, isList := patch.Get("metadata", "finalizers").([]any); isList && len(list) == 0 && (stored.Deleting() || r.opts.State == Patched) {
+		patch = patch.Clone()
+		patch.Set(nil, "metadata", "finalizers")
+	}
+	if mergeType == plainMerge {
+		return object.Update(stored, object.Merge(stored, patch)), nil
+	}
+	compared := strategicComparison(e.ref.Group())
+	if compared.workload {
+		patch = withSharedPorts(patch, stored)
+	}
+	if compared.holds("", stored, patch) {
+		return nil, nil
+	}
+	return object.Patch(types.StrategicMergePatchType, stored, patch), nil
+}
+
+// mayCreate is false for a task that only names an object, to set its status.
+func (r *run) mayCreate() bool {
+	return r.opts.State == Present && (r.opts.hasManifest() || !r.opts.setsStatus())
+}
+
+// needsSuccessor tells a task that wants its object to exist from one that
+// helps it on its way out, by setting its status or removing finalizers.
+func (r *run) needsSuccessor(e *entry) bool {
+	return r.opts.State == Present && r.status == nil && !r.removesFinalizers(e)
+}
+
+func (r *run) removesFinalizers(e *entry) bool {
+	_, named := e.wanted.Map("metadata")["finalizers"]
+	return named && (e.wanted.Strings("metadata", "finalizers") == nil || len(r.opts.MergeType) > 0)
+}
+
+// withStoredFinalizers adds given finalizers to those of others. An empty list or null stays as it is.
+func withStoredFinalizers(patch, stored object.Object) object.Object {
+	if patch.Strings("metadata", "finalizers") != nil {
+		patch = patch.Clone()
+		patch.KeepFinalizers(stored)
+	}
+	return patch
+}
+
+// replacementOf keeps what controllers wrote. They would write it again, and no run would be the last.
+func replacementOf(stored, wanted object.Object) object.Object {
+	kept := object.Object{"status": stored["status"]}
+	for _, key := range []string{"finalizers", "ownerReferences"} {
+		kept.Set(stored.Get("metadata", key), "metadata", key)
+	}
+	declared := object.Object{"metadata": jsonvalue.Copy(stored["metadata"])}
+	virt.StripServerFields(declared)
+	for key, value := range stored.Map("metadata", "annotations") {
+		if declared.Get("metadata", "annotations", key) == nil && !strings.HasPrefix(key, "kubectl.") {
+			kept.Set(value, "metadata", "annotations", key)
+		}
+	}
+	if stored.Kind() == "PersistentVolumeClaim" {
+		keepBinding(kept, stored)
+	}
+	return object.Merge(object.Merge(nil, kept), withStoredFinalizers(wanted, stored))
+}
+
+// keepBinding keeps what ties a PVC to its volume, which cannot be changed,
+// and the annotations by which Kubernetes and CDI know that it is bound and filled.
+func keepBinding(kept, pvc object.Object) {
+	for _, key := range []string{"volumeName", "storageClassName"} {
+		kept.Set(pvc.Get("spec", key), "spec", key)
+	}
+	for key, value := range pvc.Map("metadata", "annotations") {
+		for _, prefix := range []string{"pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/", "cdi.kubevirt.io/"} {
+			if strings.HasPrefix(key, prefix) {
+				kept.Set(value, "metadata", "annotations", key)
+			}
+		}
+	}
+}
+
+// applyBody is the object for a server-side apply. A VM's lists are replaced whole
+// there too, so they carry the addresses and hot-plugged disks that have to stay.
+func applyBody(e *entry, stored object.Object) object.Object {
+	body := object.Merge(nil, e.wanted)
+	if e.vm == nil {
+		return body
+	}
+	merged := e.vm.Merge(e.ref, stored).Object
+	for _, list := range []string{
+		"spec.dataVolumeTemplates", "spec.template.spec.volumes",
+		"spec.template.spec.domain.devices.disks", "spec.template.spec.domain.devices.interfaces",
+	} {
+		if path := strings.Split(list, "."); body.Get(path...) != nil {
+			body.Set(merged.Get(path...), path...)
+		}
+	}
+	for key, value := range merged.Map("metadata", "annotations") {
+		if strings.HasPrefix(key, "virtgo.kubevirt/") {
+			body.Set(value, "metadata", "annotations", key)
+		}
+	}
+	return body
+}
+
+// withConflicts adds to the cluster's refusal of an update that stored fields are in the way.
+func (r *run) withConflicts(e *entry, refusal error) error {
+	if refusal == nil || e.outcome.Before == nil {
+		return refusal
+	}
+	var culprits []string
+	switch {
+	case e.vm != nil:
+		culprits = e.vm.Conflicts(client.AsError(refusal).Status, e.outcome.Before)
+	case !r.opts.Force && r.opts.ServerSideApply == nil && refusesBoth(client.AsError(refusal).Status.Message):
+		culprits = []string{"the one that you no longer want"}
+	}
+	if len(culprits) == 0 {
+		return refusal
+	}
+	return fmt.Errorf("%w; an update keeps the stored fields that the manifest leaves out, so set %s to null", refusal, strings.Join(culprits, " and "))
+}
+
+// refusesBoth knows Kubernetes' phrases for fields that exclude each other.
+func refusesBoth(message string) bool {
+	return wording.ExcludedField.In(message) || wording.SecondOfOneOf.In(message)
+}
+
+// reportVM tells what an update of a VM means for its disks and its guest.
+func (r *run) reportVM(e *entry) {
+	before, after := e.outcome.Before, e.outcome.Object
+	if e.vm == nil || before == nil {
+		return
+	}
+	merged := e.vm.Merge(e.ref, before)
+	e.keptVolumes = merged.KeptVolumes()
+	for _, warning := range merged.Warnings(before, after) {
+		r.Warn(warning)
+	}
+	if e.outcome.Changed && vmspec.HasGuest(before) && vmspec.AffectsGuest(before, after) && vmspec.PredictRestart(before, after) {
+		r.Warn(e.ref.String() + " is running, and its guest gets this change only when it is restarted")
+	}
+}

@@ -1,0 +1,140 @@
+// Package resource applies or deletes a set of objects of any kinds: it reads and
+// checks them all, writes them in an order that works, and then waits for them.
+package resource
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"virtgo.kubevirt/internal/flow/info"
+	"virtgo.kubevirt/internal/flow/volume"
+	"virtgo.kubevirt/internal/guard"
+	"virtgo.kubevirt/internal/kube/client"
+	"virtgo.kubevirt/internal/kube/wait"
+	"virtgo.kubevirt/internal/task"
+)
+
+// mostWaits bounds the objects that are watched at one time.
+const mostWaits = 32
+
+// run is the state of one task.
+type run struct {
+	*task.Task
+	opts *Options
+	// status is nil unless the task sets one.
+	status *statusChange
+	// waiter starts, at its first call, the deadline that the task's waits share.
+	waiter func() *wait.Waiter
+	// entries are in the order in which they were given.
+	entries []*entry
+	classes volume.Bindings
+}
+
+// Run carries out a task and fills in its result, after a failure too.
+func Run(ctx context.Context, t *task.Task, opts *Options, result *Result) error {
+	r := &run{Task: t, opts: opts}
+	r.waiter = sync.OnceValue(func() *wait.Waiter { return t.Within(t.Waiting).Waiter })
+	if err := r.load(ctx); err != nil {
+		return err
+	}
+	defer r.report(result)
+
+	if err := r.writeAll(ctx); err != nil {
+		return r.halfway(err, result)
+	}
+	if !t.Waits() {
+		return nil
+	}
+	err := r.awaitAll(ctx, r.waiter())
+	result.Duration = new(r.waiter().Seconds())
+	return err
+}
+
+func (r *run) load(ctx context.Context) error {
+	documents, err := r.opts.read(ctx, r.Client.Connection().RequestTimeout)
+	if err != nil {
+		return err
+	}
+	if r.opts.setsStatus() {
+		if len(documents) != 1 {
+			return fmt.Errorf("status and conditions are for one object, but the task has %d", len(documents))
+		}
+		if r.status, err = newStatusChange(r.opts.Status, r.opts.Conditions); err != nil {
+			return err
+		}
+	}
+	if len(documents) == 0 {
+		r.Warn("the task gives no objects, so there was nothing to do")
+	}
+	return r.prepare(ctx, documents)
+}
+
+// inOrder returns the entries in the order of their writes.
+func (r *run) inOrder() []*entry {
+	ordered := slices.SortedStableFunc(slices.Values(r.entries), func(a, b *entry) int { return cmp.Compare(a.rank(), b.rank()) })
+	if r.opts.State == Absent {
+		slices.Reverse(ordered)
+	}
+	return ordered
+}
+
+func (r *run) writeAll(ctx context.Context) error {
+	step := r.apply
+	if r.opts.State == Absent {
+		step = r.remove
+	}
+	for _, e := range r.inOrder() {
+		if err := step(ctx, e); err != nil {
+			return err
+		}
+		e.applied = true
+	}
+	// The next task may use a kind that this one only defines.
+	for _, e := range r.entries {
+		if e.isDefinition() && r.opts.State != Absent {
+			if err := r.establish(ctx, e); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// awaitAll starts once all is written, since an object may need a later one to become
+// ready. The waits run side by side, so that a fault in any of them ends the task early.
+func (r *run) awaitAll(ctx context.Context, waiter *wait.Waiter) error {
+	waits, ctx := errgroup.WithContext(ctx)
+	waits.SetLimit(mostWaits)
+	for _, e := range r.inOrder() {
+		if e.outcome.Object == nil {
+			continue
+		}
+		waits.Go(guard.Panics(func() error {
+			err := r.await(ctx, waiter, e)
+			e.duration, e.unfinished = new(waiter.Seconds()), err != nil
+			return err
+		}))
+	}
+	return r.withUnfinished(waits.Wait())
+}
+
+func (r *run) await(ctx context.Context, waiter *wait.Waiter, e *entry) (err error) {
+	if r.opts.State == Absent {
+		if err := waiter.UntilGone(ctx, r.Client, e.ref, e.outcome.Before.UID()); !client.IsAPIMissing(err) {
+			return err
+		}
+		return nil
+	}
+	watcher := info.Watcher{Client: r.Client, Waiter: waiter, Rule: info.RuleFor(ctx, r.Task, e.ref.Resource, r.opts.WaitCondition, &r.classes)}
+	watcher.Rule.AsDeclared = true
+	if e.outcome.Object, err = watcher.Until(ctx, e.ref, e.outcome.Object); err != nil {
+		return err
+	}
+	info.WarnIfUnreported(ctx, r.Task, watcher.Rule, e.ref.Resource, e.outcome.Object)
+	return nil
+}

@@ -1,0 +1,127 @@
+package vm
+
+import (
+	"context"
+
+	kubevirtv1 "kubevirt.io/api/core/v1"
+
+	"virtgo.kubevirt/internal/kube/apply"
+	"virtgo.kubevirt/internal/virt/power"
+	"virtgo.kubevirt/internal/virt/status"
+	"virtgo.kubevirt/internal/virt/vmspec"
+)
+
+// ensure is the task for every state but absent.
+func (r *run) ensure(ctx context.Context) error {
+	outcome, err := r.write(ctx)
+	if err != nil {
+		return err
+	}
+	if outcome.Before != nil && status.RunStrategy(outcome.Before) != status.RunStrategy(outcome.Object) {
+		r.warnOfUnaskedStart()
+	}
+	r.result.RestartRequired = r.restartRequired(ctx, outcome)
+
+	order, err := r.order(ctx, outcome)
+	if err == nil && (r.Waiting.Wait || !order.passive) {
+		err = r.drive(ctx, order)
+	}
+	if r.sent[request{action: power.Start}] {
+		r.warnOfUnaskedStart()
+	}
+	switch {
+	// A VMI that goes takes its want of a restart with it.
+	case (order.State == power.Stopped || order.Outgoing != "") && (r.recorded || err == nil):
+		r.result.RestartRequired = false
+	// An edit can just miss a VMI that was being made, which only shows later.
+	case vmspec.RestartRequired(r.pair.VM) && r.pair.Staying() && !r.pair.Queued():
+		r.result.RestartRequired = true
+	}
+	if r.result.RestartRequired {
+		r.warnOfRestart()
+	}
+	if err == nil && !r.CheckMode {
+		r.warnOfFailure()
+	}
+	if r.Waiting.Wait {
+		r.reportGuest(ctx)
+	}
+	return err
+}
+
+func (r *run) warnOfUnaskedStart() {
+	if r.job.StartsUnasked() {
+		r.Warnf("%s was stopped, and this task starts it because it describes the VM and gives no run option; "+
+			"keep_power: true leaves it stopped, and state: started or a run_strategy says what you mean", r.ref)
+	}
+}
+
+// order works out what is wanted of the power, now that the object is written.
+func (r *run) order(ctx context.Context, outcome apply.Outcome) (order, error) {
+	job := r.job
+	next := order{Goal: power.Goal{State: power.Started, GracePeriod: job.GracePeriod, Halt: job.HaltPatch()}}
+	if r.Waiting.Wait {
+		next.target = &job.target
+	}
+	switch job.State {
+	case power.Stopped, power.Paused:
+		next.State = job.State
+	case power.Present:
+		next = r.orderAsPresent(next)
+	default:
+	}
+
+	restart := job.State == power.Restarted || job.RestartIfRequired && r.result.RestartRequired && next.State != power.Stopped
+	// A guest that this very task has started is fresh enough.
+	if !restart && job.State != power.Rebooted || !outcome.Before.Bool("status", "created") {
+		return next, nil
+	}
+	if err := r.confirm(ctx); err != nil {
+		return next, err
+	}
+	uid := r.pair.LiveUID()
+	switch {
+	case !restart:
+		next.Rebooting = uid
+	case job.State == power.Present:
+		next.State, next.passive, next.Outgoing = power.Started, false, uid
+	default:
+		next.Outgoing = uid
+	}
+	// Joining a restart that is under way still replaces the VMI that the task found.
+	if uid != "" && !r.pair.Staying() && job.State != power.Present {
+		r.record(next.Goal, r.pair)
+	}
+	return next, nil
+}
+
+// orderAsPresent leaves the power to the run strategy, and waits for whatever that leads to.
+func (r *run) orderAsPresent(next order) order {
+	heading := r.pair.Heading()
+	runsOnce := status.RunStrategy(r.pair.VM) == kubevirtv1.RunStrategyOnce
+	next.GracePeriod = nil
+	switch {
+	case r.job.Halts():
+		next.State = power.Stopped
+	case r.job.StartsUnasked() && heading == power.Stopped && !runsOnce:
+	case r.job.target.WaitFor != "" || r.job.ExpectsGuest() && heading == power.Paused:
+		next.passive = true
+	default:
+		next.State, next.passive = heading, true
+	}
+	return next
+}
+
+func (r *run) reportGuest(ctx context.Context) {
+	// Check mode has not waited, and later tasks need the keys all the same.
+	switch {
+	case !r.CheckMode:
+	case r.shared != nil && r.certainty != bothRead && r.shared.VMIs().Unavailable() == nil:
+		r.pair.VMI = r.shared.VMIs().Get(r.ref.Namespace, r.ref.Name)
+	case r.confirm(ctx) != nil:
+		return
+	}
+	if !r.pair.Estimated() {
+		r.result.Guest = guestOf(r.pair)
+	}
+}

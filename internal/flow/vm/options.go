@@ -1,0 +1,54 @@
+package vm
+
+import (
+	"virtgo.kubevirt/internal/ansible"
+	"virtgo.kubevirt/internal/jsonvalue"
+	"virtgo.kubevirt/internal/kube/apply"
+	"virtgo.kubevirt/internal/kube/wait"
+	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/status"
+	"virtgo.kubevirt/internal/virt/vmspec"
+)
+
+// Options are all that a task says about one VM: everything but the connection and the form of the output.
+type Options struct {
+	VM vmspec.Options `option:",group"`
+	// How to delete, when `state` is `absent`.
+	DeleteOptions *apply.DeleteOptions `option:"delete_options"`
+
+	Waiting wait.Options  `option:",group"`
+	Target  status.Target `option:",group"`
+}
+
+// Rules returns the exclusions, and what to write for the options of community.kubevirt that we lack.
+func (Options) Rules() ansible.Rules {
+	return ansible.Rules{
+		MutuallyExclusive: vmspec.Exclusive(),
+		Refused: map[string]string{
+			"affinity":            "write it as spec.affinity.podAffinity, in Kubernetes' own form",
+			"anti_affinity":       "write it as spec.affinity.podAntiAffinity, in Kubernetes' own form",
+			"node_affinity":       "write it as spec.affinity.nodeAffinity, in Kubernetes' own form",
+			"cpu_features":        "write it as spec.domain.cpu.features",
+			"cpu_limit":           "write it as spec.domain.resources.limits.cpu",
+			"cpu_shares":          "write it as spec.domain.resources.requests.cpu",
+			"headless":            "write spec.domain.devices.autoattachGraphicsDevice: false",
+			"hugepage_size":       "write it as spec.domain.memory.hugepages.pageSize",
+			"smbios_uuid":         "write it as spec.domain.firmware.uuid",
+			"subdomain":           "write it as spec.subdomain",
+			"tablets":             "write them in spec.domain.devices.inputs, each with type: tablet",
+			"ephemeral":           "create a bare VirtualMachineInstance with kubevirt_resource, or use run_strategy: Once",
+			"merge_type":          "remove it: updates always merge, and force: true replaces the spec",
+			"template":            "process the OpenShift template first (oc process) and give its VirtualMachine as definition",
+			"template_parameters": "process the OpenShift template first (oc process) and give its VirtualMachine as definition",
+		},
+	}
+}
+
+// Secrets returns the credentials in the URLs and headers that disks are imported with.
+func (o Options) Secrets() []string {
+	sources := []any{o.VM.Definition, jsonvalue.Copy(o.VM.DataVolumeTemplates)}
+	for _, volume := range o.VM.DataVolumes {
+		sources = append(sources, volume.Source)
+	}
+	return disks.Credentials(sources)
+}

@@ -1,0 +1,38 @@
+package disks
+
+import (
+	"strings"
+
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/verdict"
+	"virtgo.kubevirt/internal/virt"
+)
+
+// Departure holds the UIDs of the objects that are on their way out.
+type Departure struct{ DataVolume, PVC string }
+
+func (d Departure) Judge(v Volume, pods []object.Object) verdict.Verdict {
+	// CDI may have made one more PVC before it learnt that the DataVolume was gone.
+	if owner := v.PVC.Owner(virt.DataVolumes.Kind); owner != nil && owner.String("uid") == d.DataVolume {
+		d.PVC = v.PVC.UID()
+	}
+	judged := verdict.Gone(d.PVC, v.PVC)
+	if judged.State == verdict.Done {
+		return verdict.Gone(d.DataVolume, v.DataVolume)
+	}
+	var holders []string
+	for _, pod := range pods {
+		if pod.String("spec", "nodeName") == "" || !mounts(pod.Items("spec", "volumes"), v.PVC.Name()) {
+			continue
+		}
+		holders = append(holders, pod.Title())
+		// CDI ends its own pods, and a guest may take minutes to shut down.
+		if !pod.Deleting() && pod.Owner(object.PVCs.Kind) == nil && pod.Owner(virt.VMIs.Kind) == nil {
+			judged.State = verdict.Stuck
+		}
+	}
+	if holders != nil {
+		judged.Summary = "it is held by " + strings.Join(holders, ", ") + ", and goes when no pod mounts it"
+	}
+	return judged
+}

@@ -1,0 +1,58 @@
+package disks
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"virtgo.kubevirt/internal/kube/object"
+)
+
+// sizeIn reads the storage request of a PVC's spec; it is zero if there is none.
+func sizeIn(spec object.Object) resource.Quantity {
+	return quantity(spec.Get("resources", "requests", "storage"))
+}
+
+// quantity takes text or, as a DataVolume may hold, a number.
+func quantity(value any) resource.Quantity {
+	parsed, _ := resource.ParseQuantity(fmt.Sprint(value))
+	return parsed
+}
+
+func (v Volume) request() resource.Quantity {
+	if v.PVC == nil {
+		return sizeIn(v.pvcTemplate())
+	}
+	return sizeIn(v.PVC.Map("spec"))
+}
+
+func (v Volume) capacity() resource.Quantity {
+	return quantity(v.PVC.Get("status", "capacity", "storage"))
+}
+
+// mustGrow reports whether the volume is smaller than size, which is a minimum.
+func (v Volume) mustGrow(size resource.Quantity) bool {
+	return size.Cmp(v.request()) > 0 && size.Cmp(v.capacity()) > 0
+}
+
+// oversized reports whether more was asked for earlier than size, beyond what CDI adds by itself.
+func (v Volume) oversized(size resource.Quantity) bool {
+	// The file system's overhead is 6% unless an administrator has changed it, on top of rounding to 1 MiB.
+	const mostOverhead, rounding = 1.25, 1 << 20
+	request := v.request()
+	if size.IsZero() || size.Cmp(request) >= 0 {
+		return false
+	}
+	inflated := v.PVC.Annotation(annCreatedFor) != "" || v.DataVolume != nil
+	explained := request.AsApproximateFloat64() <= (size.AsApproximateFloat64()+rounding)*mostOverhead
+	return !inflated || !explained || size.Cmp(sizeIn(v.pvcTemplate())) < 0
+}
+
+// DescribeSize gives the size that was asked for, and the PVC's where CDI or an expansion made it another.
+func (v Volume) DescribeSize() string {
+	request, original := v.request(), sizeIn(v.pvcTemplate())
+	if original.IsZero() || original.Cmp(request) == 0 {
+		return request.String()
+	}
+	return fmt.Sprintf("%s (created as %s)", &request, &original)
+}

@@ -1,0 +1,72 @@
+package disks
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/object/objecttest"
+	"virtgo.kubevirt/internal/kube/verdict"
+)
+
+func TestUses(t *testing.T) {
+	t.Parallel()
+	const (
+		idle     = `{kind: VM, metadata: {name: web, uid: vm}}`
+		ownedBy  = `ownerReferences: [{kind: VirtualMachine, uid: vm}]`
+		attached = `spec: {volumes: [{dataVolume: {name: disk}}]}`
+	)
+	with := func(volume string) string {
+		return `{kind: VM, metadata: {name: web, uid: vm}, spec: {template: {spec: {volumes: [` + volume + `]}}}}`
+	}
+	for name, test := range map[string]struct {
+		dataVolume, vm, vmi string
+		want                []string
+	}{
+		"another disk":         {vm: with(`{dataVolume: {name: other}}`)},
+		"a PVC":              {vm: with(`{persistentVolumeClaim: {claimName: disk}}`), want: []string{"VM web uses it"}},
+		"a backing PVC":      {vm: with(`{ephemeral: {persistentVolumeClaim: {claimName: disk}}}`), want: []string{"VM web uses it"}},
+		"a template":           {dataVolume: `{metadata: {` + ownedBy + `}}`, vm: idle, want: []string{"VM web owns it"}},
+		"the owner is gone":    {dataVolume: `{metadata: {` + ownedBy + `}}`, vmi: `{metadata: {` + ownedBy + `}, ` + attached + `}`},
+		"the VM is going":      {dataVolume: `{metadata: {` + ownedBy + `}}`, vm: `{metadata: {uid: vm, deletionTimestamp: now}}`},
+		"only in the VMI": {vm: idle, vmi: `{metadata: {` + ownedBy + `}, ` + attached + `}`, want: []string{"VM web uses it"}},
+		"a bare VMI":      {vmi: `{kind: VMI, metadata: {name: job}, ` + attached + `}`, want: []string{"VMI job uses it"}},
+		"a finished VMI":  {vmi: `{status: {phase: Succeeded}, ` + attached + `}`},
+	} {
+		list := func(text string) []object.Object {
+			if text == "" {
+				return nil
+			}
+			return []object.Object{objecttest.Parse(t, text)}
+		}
+		volume := Volume{DataVolume: objecttest.Parse(t, test.dataVolume)}
+		assert.Equal(t, test.want, volume.Uses("disk", list(test.vm), list(test.vmi)), name)
+	}
+}
+
+func TestDeparture(t *testing.T) {
+	t.Parallel()
+	const held = `{metadata: {name: disk, uid: pvc}}`
+	holder := func(metadata string) string {
+		return `{kind: Pod, metadata: {name: reader, ` + metadata + `}, spec: {nodeName: node1, volumes: [{persistentVolumeClaim: {claimName: disk}}]}}`
+	}
+	for name, test := range map[string]struct {
+		dataVolume, pvc, pod string
+		state                verdict.State
+		says                 string
+	}{
+		"gone":                     {state: verdict.Done},
+		"somebody else's now":      {pvc: `{metadata: {uid: next}}`, state: verdict.Done},
+		"made once more by CDI":    {pvc: `{metadata: {uid: next, ownerReferences: [{kind: DataVolume, uid: dv}]}}`, state: verdict.Pending},
+		"the DataVolume lingers":   {dataVolume: `{metadata: {uid: dv, finalizers: [a]}}`, state: verdict.Pending, says: "finalizers a"},
+		"held by a pod":            {pvc: held, pod: holder(`uid: p`), state: verdict.Stuck, says: "Pod reader"},
+		"held by an ending pod":    {pvc: held, pod: holder(`deletionTimestamp: now`), state: verdict.Pending, says: "Pod reader"},
+		"held by a stopping guest": {pvc: held, pod: holder(`ownerReferences: [{kind: VirtualMachineInstance}]`), state: verdict.Pending, says: "Pod reader"},
+	} {
+		volume := Volume{objecttest.Parse(t, test.dataVolume), objecttest.Parse(t, test.pvc)}
+		verdict := Departure{"dv", "pvc"}.Judge(volume, []object.Object{objecttest.Parse(t, test.pod)})
+		assert.Equal(t, test.state, verdict.State, name)
+		assert.Contains(t, verdict.Summary, test.says, name)
+	}
+}

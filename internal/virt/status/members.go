@@ -1,0 +1,61 @@
+package status
+
+import (
+	"cmp"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/verdict"
+	"virtgo.kubevirt/internal/virt"
+)
+
+// MembersOf selects the pods, VMs or VMIs of a workload. Its own status counts them, but never says why one is not ready.
+func MembersOf(o object.Object) (object.Query, bool) {
+	var members object.Resource
+	switch o.GroupKind() {
+	case "Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", "ReplicaSet.apps", "Job.batch":
+		members = object.Pods
+	case poolKind:
+		members = virt.VMs
+	case replicaSetKind:
+		members = virt.VMIs
+	default:
+		return object.Query{}, false
+	}
+	selector, err := object.As[metav1.LabelSelector](o, "spec", "selector")
+	if err != nil {
+		return object.Query{}, false
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil || parsed.Empty() {
+		return object.Query{}, false
+	}
+	query := members.In(o.Namespace())
+	query.LabelSelector = parsed.String()
+	return query, true
+}
+
+// WithMembers adds to a workload's verdict what holds up its newest unready member, which it also
+// returns. Older ones do not count: a rollout that mends a fault leaves them broken until it ends.
+func WithMembers(judged verdict.Verdict, members []object.Object) (verdict.Verdict, object.Object) {
+	if judged.State == verdict.Done {
+		return judged, nil
+	}
+	created := func(o object.Object) string { return o.String("metadata", "creationTimestamp") }
+	members = slices.SortedStableFunc(slices.Values(members), func(a, b object.Object) int { return cmp.Compare(created(b), created(a)) })
+	for _, member := range members {
+		own := Rule{AsDeclared: true}.Judge(member)
+		if own.State == verdict.Done || member.Deleting() {
+			continue
+		}
+		judged.Summary += "; " + member.Title() + ": " + own.Summary
+		// A member that has failed gets replaced.
+		if own.State == verdict.Stuck && judged.State == verdict.Pending {
+			judged.State = verdict.Stuck
+		}
+		return judged, member
+	}
+	return judged, nil
+}

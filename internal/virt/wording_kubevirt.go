@@ -1,0 +1,45 @@
+package virt
+
+import (
+	"strings"
+
+	"virtgo.kubevirt/internal/kube/wording"
+)
+
+// What KubeVirt's webhooks and subresources say.
+const (
+	RunningDeprecated    wording.Phrase = "spec.running is deprecated"
+	InstancetypeConflict wording.Phrase = "conflicts with selected instance type"
+	TemplateField        wording.Phrase = "spec.dataVolumeTemplate["
+	RequestUnderway      wording.Phrase = "already underway"
+	MigrationInFlight    wording.Phrase = "in-flight migration"
+	// These three are matched in lower case.
+	gateOff      wording.Phrase = "feature gate"
+	hotplugGate  wording.Phrase = "hotplugvolumes"
+	snapshotGate wording.Phrase = "snapshot"
+)
+
+// What KubeVirt's controllers say. Snapshots, restores and clones explain themselves in prose, in the
+// reason of a condition; one that is not listed here is waited for and quoted.
+const (
+	NoSnapshotClass   wording.Phrase = "No VolumeSnapshotClass"
+	NoSnapshotSource  wording.Phrase = "Source does not exist"
+	NoSnapshotSupport wording.Phrase = "does not support snapshots"
+	missing           wording.Phrase = "does not exist"
+	missingForClone   wording.Phrase = "doesnt exist"
+)
+
+// SaysMissing reports whether a snapshot, restore or clone says that something it needs does not exist.
+func SaysMissing(reason string) bool { return missing.In(reason) || missingForClone.In(reason) }
+
+// MissingGate returns the feature gate that a refusal asks for, or "".
+func MissingGate(refusal string) string {
+	switch refusal = strings.ToLower(refusal); {
+	case gateOff.In(refusal) && hotplugGate.In(refusal):
+		return "DeclarativeHotplugVolumes"
+	case gateOff.In(refusal) && snapshotGate.In(refusal):
+		return "Snapshot"
+	default:
+		return ""
+	}
+}
