@@ -48,21 +48,3 @@ func (r *run) write(ctx context.Context) (apply.Outcome, error) {
 	}
 	return outcome, nil
 }
-
-func (r *run) remove(ctx context.Context) error {
-	stored, err := r.stored(ctx)
-	if err != nil {
-		return err
-	}
-	disks := r.ownedDisks(ctx, stored)
-	outcome, err := r.Delete(ctx, r.ref, stored, r.job.deleting)
-	r.lastVM = outcome.Object
-	r.result.Method = outcome.Method
-	if err == nil || outcome.Changed {
-		r.result.DeletedVolumes = disks
-	}
-	if err != nil || stored == nil || !r.Waits() {
-		return err
-	}
-	return r.awaitGone(ctx, stored)
-}

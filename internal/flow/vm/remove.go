@@ -13,6 +13,24 @@ import (
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
+func (r *run) remove(ctx context.Context) error {
+	stored, err := r.stored(ctx)
+	if err != nil {
+		return err
+	}
+	disks := r.ownedDisks(ctx, stored)
+	outcome, err := r.Delete(ctx, r.ref, stored, r.job.deleting)
+	r.lastVM = outcome.Object
+	r.result.Method = outcome.Method
+	if err == nil || outcome.Changed {
+		r.result.DeletedVolumes = disks
+	}
+	if err != nil || stored == nil || !r.Waits() {
+		return err
+	}
+	return r.awaitGone(ctx, stored)
+}
+
 // OwnedDisks names the disks that go with a VM which is about to be deleted by other means than a Job.
 func OwnedDisks(ctx context.Context, t *task.Task, ref object.Ref, stored object.Object, deleting *apply.DeleteOptions) []string {
 	return (&run{Control: NewControl(t, ref, nil), job: &Job{deleting: deleting}}).ownedDisks(ctx, stored)
