@@ -19,8 +19,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"virtgo.kubevirt/tests/sandbox/admission"
+	"virtgo.kubevirt/tests/sandbox/client"
 )
 
 // deny answers as CDI does: a message and a code, but no reason.
@@ -54,7 +55,7 @@ func (s *simulator) mutateDataVolume(ctx context.Context, request admission.Requ
 		return deny(http.StatusBadRequest, err.Error())
 	}
 	if !isClone(&volume.Spec) {
-		return admission.Allowed("")
+		return admission.Allowed()
 	}
 	origin, err := s.originOf(ctx, request.Namespace, &volume.Spec)
 	if err != nil {
@@ -102,7 +103,7 @@ func (s *simulator) validateDataVolume(ctx context.Context, request admission.Re
 		if !equality.Semantic.DeepEqual(old.Spec, volume.Spec) || !equality.Semantic.DeepEqual(old.rawSource(), volume.rawSource()) {
 			return invalid("Cannot update DataVolume Spec")
 		}
-		return admission.Allowed("")
+		return admission.Allowed()
 	}
 	if claim, err := readClaim(ctx, s.live, request.Namespace, volume.Name); err == nil && !ownedByDataVolume(claim) && !mayAdopt(volume, claim) {
 		return invalid(fmt.Sprintf("Destination PVC %s/%s already exists", claim.Namespace, claim.Name))
@@ -112,7 +113,7 @@ func (s *simulator) validateDataVolume(ctx context.Context, request admission.Re
 			return invalid(cause)
 		}
 	}
-	return admission.Allowed("")
+	return admission.Allowed()
 }
 
 func (v *dataVolume) rawSource() fields {
@@ -230,7 +231,7 @@ func (s *simulator) mutateClaim(ctx context.Context, request admission.Request) 
 		return deny(http.StatusBadRequest, err.Error())
 	}
 	if claim.Labels[labelApplyProfile] != yes {
-		return admission.Allowed("")
+		return admission.Allowed()
 	}
 	if ptr.Deref(claim.Spec.VolumeMode, "") == "FromStorageProfile" {
 		claim.Spec.VolumeMode = nil

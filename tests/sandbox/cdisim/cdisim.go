@@ -10,11 +10,10 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
+	"virtgo.kubevirt/tests/sandbox/reconcile"
 )
 
 type simulator struct {
@@ -38,7 +37,7 @@ func Install(ctx context.Context, h *host.Host) error {
 	if err != nil {
 		return err
 	}
-	if err := s.seed(h, proxy); err != nil {
+	if err := s.seed(ctx, h, proxy); err != nil {
 		return err
 	}
 	s.serveTokens(h.API("upload."+cdiGroup, "v1beta1"))
@@ -60,25 +59,25 @@ func (s *simulator) addControllers(ctx context.Context, h *host.Host) error {
 		&storagev1.CSIDriver{},
 		host.Object(cdiKind(kindImportSource)), host.Object(cdiKind(kindUploadSource)), host.Object(cdiKind(kindCloneSource)),
 	} {
-		if _, err := h.Manager.GetCache().GetInformer(ctx, object); err != nil {
+		if _, err := h.Cache.Informer(ctx, object); err != nil {
 			return err
 		}
 	}
-	claims, sameName := &corev1.PersistentVolumeClaim{}, &handler.EnqueueRequestForObject{}
+	claims, sameName := &corev1.PersistentVolumeClaim{}, reconcile.SameName
 	return errors.Join(
-		h.Control("storage-profile", func(b *builder.Builder) {
+		h.Control("storage-profile", func(b *reconcile.Builder) {
 			b.For(&storagev1.StorageClass{}).Watches(host.Object(cdiKind(kindProfile)), sameName)
 		}, s.reconcileProfile),
-		h.Control("storage-driver", func(b *builder.Builder) {
-			b.For(claims).Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(claimsOfPod))
+		h.Control("storage-driver", func(b *reconcile.Builder) {
+			b.For(claims).Watches(&corev1.Pod{}, claimsOfPod)
 		}, s.reconcileStorage),
-		h.Control("storage-reclaim", func(b *builder.Builder) { b.For(&corev1.PersistentVolume{}) }, s.reconcileVolume),
-		h.Control("storage-snapshot", func(b *builder.Builder) { b.For(host.Object(snapshotKind(kindSnapshot))) }, s.reconcileSnapshot),
-		h.Control("cdi-datasource", func(b *builder.Builder) { b.For(host.Object(cdiKind(kindDataSource))) }, s.reconcileDataSource),
-		h.Control("cdi-datavolume", func(b *builder.Builder) {
+		h.Control("storage-reclaim", func(b *reconcile.Builder) { b.For(&corev1.PersistentVolume{}) }, s.reconcileVolume),
+		h.Control("storage-snapshot", func(b *reconcile.Builder) { b.For(host.Object(snapshotKind(kindSnapshot))) }, s.reconcileSnapshot),
+		h.Control("cdi-datasource", func(b *reconcile.Builder) { b.For(host.Object(cdiKind(kindDataSource))) }, s.reconcileDataSource),
+		h.Control("cdi-datavolume", func(b *reconcile.Builder) {
 			b.For(host.Object(cdiKind(kindDataVolume))).Watches(claims, sameName)
 		}, s.reconcileDataVolume),
-		h.Control("cdi-transfer", func(b *builder.Builder) { b.For(claims) }, s.reconcileTransfer),
+		h.Control("cdi-transfer", func(b *reconcile.Builder) { b.For(claims) }, s.reconcileTransfer),
 	)
 }
 

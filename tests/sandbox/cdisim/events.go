@@ -8,7 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"virtgo.kubevirt/tests/sandbox/client"
 )
 
 func (s *simulator) inform(ctx context.Context, about client.Object, reason, message string) {
@@ -22,7 +23,7 @@ func (s *simulator) warn(ctx context.Context, about client.Object, reason, messa
 // record writes an event or raises its count. client-go's recorder would not do: it drops
 // events that repeat as fast as the simulator's. As there, an event that cannot be written is lost.
 func (s *simulator) record(ctx context.Context, about client.Object, severity, reason, message string, times int32) {
-	kind, err := s.client.GroupVersionKindFor(about)
+	kind, err := client.KindOf(about)
 	if err != nil {
 		return
 	}

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"virtgo.kubevirt/tests/sandbox/client"
 )
 
 const (
@@ -67,10 +67,10 @@ func (t *transfer) startImporter(ctx context.Context) error {
 	return t.startContainer(ctx)
 }
 
-// exists reads metadata from the server: caching every Secret for this would be wasteful.
+// exists reads from the server: caching every Secret for this would be wasteful.
 func (t *transfer) exists(ctx context.Context, kind, name string) bool {
-	object := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind}}
-	return name == "" || t.live.Get(ctx, client.ObjectKey{Namespace: t.work.Namespace, Name: name}, object) == nil
+	object := newObject(corev1.SchemeGroupVersion.WithKind(kind), t.work.Namespace, name)
+	return name == "" || t.live.Get(ctx, client.ObjectKeyFromObject(object), object) == nil
 }
 
 // awaitCerts stays in ContainerCreating, since the map is a volume. Only the pod's event tells why.

@@ -13,8 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"virtgo.kubevirt/tests/sandbox/client"
+	"virtgo.kubevirt/tests/sandbox/reconcile"
 )
 
 // cloneOrigin is the claim or snapshot that a clone copies.

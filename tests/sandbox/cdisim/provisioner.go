@@ -10,8 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"virtgo.kubevirt/tests/sandbox/client"
+	"virtgo.kubevirt/tests/sandbox/reconcile"
 )
 
 // recheck is the delay before looking again at something that no watch reports.

@@ -79,12 +79,12 @@ type bufferedConn struct {
 
 func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
-func served(h *host.Host, kind schema.GroupVersionKind) bool {
-	_, err := h.Live.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
+func served(ctx context.Context, h *host.Host, kind schema.GroupVersionKind) bool {
+	_, err := h.Live.Resource(ctx, kind)
 	return err == nil
 }
 
-func (s *simulator) seed(h *host.Host, proxy proxyAddress) error {
+func (s *simulator) seed(ctx context.Context, h *host.Host, proxy proxyAddress) error {
 	if err := h.SeedYAML(seedYAML); err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (s *simulator) seed(h *host.Host, proxy proxyAddress) error {
 	config.Object["spec"] = settings
 	config.Object["status"] = fields{"uploadProxyURL": proxy.url, "filesystemOverhead": fields{"global": fmt.Sprint(filesystemOverhead)}}
 	h.Seed(config)
-	if operator := newObject(cdiKind("CDI"), "", "cdi"); served(h, operator.GroupVersionKind()) {
+	if operator := newObject(cdiKind("CDI"), "", "cdi"); served(ctx, h, operator.GroupVersionKind()) {
 		const version = "v1.66.0"
 		operator.Object["spec"] = fields{"config": settings}
 		operator.Object["status"] = fields{
@@ -134,7 +134,7 @@ func installSnapshotKinds(ctx context.Context, h *host.Host) error {
 		{"VolumeSnapshotClass", "volumesnapshotclasses", apiextensionsv1.ClusterScoped},
 	} {
 		kind := snapshotKind(wanted.kind)
-		if served(h, kind) {
+		if served(ctx, h, kind) {
 			continue
 		}
 		missing = append(missing, &apiextensionsv1.CustomResourceDefinition{
@@ -155,5 +155,5 @@ func installSnapshotKinds(ctx context.Context, h *host.Host) error {
 			},
 		})
 	}
-	return crds.Install(ctx, h.Manager.GetConfig(), missing)
+	return crds.Install(ctx, h.Live, missing)
 }

@@ -10,7 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"virtgo.kubevirt/tests/sandbox/client"
 )
 
 const (
@@ -164,7 +165,7 @@ func (s *simulator) publish(ctx context.Context, volume *dataVolume, status *cdi
 	}
 	changed := volume.raw.DeepCopy()
 	changed.Object["status"] = content
-	if err := s.client.Status().Patch(ctx, changed, client.MergeFromWithOptions(volume.raw, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := s.client.Status().Patch(ctx, changed, client.ChangesSince(volume.raw)); err != nil {
 		return err
 	}
 	volume.raw = changed

@@ -2,6 +2,7 @@ package cdisim
 
 import (
 	"context"
+	"log/slog"
 	"maps"
 	"strconv"
 	"strings"
@@ -10,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"virtgo.kubevirt/tests/sandbox/client"
+	"virtgo.kubevirt/tests/sandbox/reconcile"
 )
 
 // transfer fills one claim. It plays CDI's claim controllers and the kubelet as one script,
@@ -74,7 +75,7 @@ func (s *simulator) fill(ctx context.Context, claim *corev1.PersistentVolumeClai
 		if err == nil || pause(ctx, recheck) != nil {
 			return
 		}
-		log.FromContext(ctx).Info("starting a transfer again", "cause", err.Error())
+		slog.DebugContext(ctx, "starting a transfer again", "cause", err.Error())
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"virtgo.kubevirt/tests/sandbox/client"
 )
 
 // uploadServer is the meeting point of the proxy and the transfer that owns a claim's upload pod.

@@ -3,14 +3,12 @@ package controlplane
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os/exec"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
 )
 
@@ -28,11 +26,8 @@ func (p *Plane) StartControllers(ctx context.Context, admin client.Client) error
 	if err := p.WriteKubeconfig(kubeconfig, "system:"+controllerManager); err != nil {
 		return err
 	}
-	program, log, err := p.launcher(controllerManager)
-	if err != nil {
-		return err
-	}
-	command := exec.Command(program,
+	works := func(ctx context.Context) error { return awaitGarbageCollector(ctx, admin) }
+	return p.run(ctx, controllerManager, works,
 		"--kubeconfig="+kubeconfig,
 		"--controllers="+strings.Join(controllers, ","),
 		"--leader-elect=false",
@@ -44,17 +39,6 @@ func (p *Plane) StartControllers(ctx context.Context, admin client.Client) error
 		"--service-account-private-key-file="+p.path("pki", "sa-signer.key"),
 		"--flex-volume-plugin-dir="+p.path("run", "volume-plugins"),
 	)
-	command.Stdout, command.Stderr = log, log
-	if err := command.Start(); err != nil {
-		return fmt.Errorf("starting %s: %w", controllerManager, err)
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	go func() { cancel(fmt.Errorf("%s ended: %w", controllerManager, command.Wait())) }()
-	if err := awaitGarbageCollector(ctx, admin); err != nil {
-		return errors.Join(context.Cause(ctx), err)
-	}
-	return nil
 }
 
 // awaitGarbageCollector waits for the controller that is last to be ready, since it watches every kind.

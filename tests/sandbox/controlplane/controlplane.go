@@ -2,17 +2,19 @@
 package controlplane
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"net/url"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
-	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"k8s.io/client-go/rest"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
 	"virtgo.kubevirt/tests/sandbox/pki"
 	"virtgo.kubevirt/tests/sandbox/process"
@@ -22,16 +24,15 @@ const (
 	etcd              = "etcd"
 	apiServer         = "kube-apiserver"
 	controllerManager = "kube-controller-manager"
-
-	startTimeout = 3 * time.Minute
 )
 
 // Plane is a running control plane whose files are all in one folder.
 type Plane struct {
 	CA *pki.CA
 
-	dir    string
-	server *envtest.APIServer
+	dir string
+	// port is the API server's.
+	port, etcdURL string
 }
 
 // CheckPrograms says which of the servers are not on the PATH.
@@ -49,22 +50,32 @@ func CheckPrograms() error {
 }
 
 // Start runs etcd and the API server. Whether or not it succeeds, Destroy cleans up.
-func Start(dir string) (*Plane, error) {
+func Start(ctx context.Context, dir string) (*Plane, error) {
 	p := &Plane{dir: dir}
 	for _, folder := range []string{"pki", "run", "etcd-data"} {
 		if err := os.MkdirAll(p.path(folder), 0o700); err != nil {
 			return nil, err
 		}
 	}
+	// A server appends to its log, so that a restart keeps it.
+	for _, name := range []string{etcd, apiServer, controllerManager} {
+		if err := os.RemoveAll(p.path("logs", name+".log")); err != nil {
+			return nil, err
+		}
+	}
 	if err := p.writeCertificates(); err != nil {
 		return nil, err
 	}
-	etcdURL, err := p.startEtcd()
+	ports, err := freePorts(ctx, 3)
 	if err != nil {
-		return nil, fmt.Errorf("starting etcd: %w", err)
+		return nil, err
 	}
-	if err := p.startAPIServer(etcdURL); err != nil {
-		return nil, fmt.Errorf("starting the API server: %w", err)
+	p.port, p.etcdURL = ports[0], "http://127.0.0.1:"+ports[1]
+	if err := p.startEtcd(ctx, "http://127.0.0.1:"+ports[2]); err != nil {
+		return nil, err
+	}
+	if err := p.startAPIServer(ctx); err != nil {
+		return nil, err
 	}
 	return p, nil
 }
@@ -81,66 +92,112 @@ func Destroy(dir string) error {
 }
 
 // RestartAPIServer kills the API server and starts it again on the same port.
-func (p *Plane) RestartAPIServer() error {
+func (p *Plane) RestartAPIServer(ctx context.Context) error {
 	if err := p.process(apiServer).Kill(); err != nil {
 		return err
 	}
-	return p.server.Start()
+	return p.startAPIServer(ctx)
 }
 
-func (p *Plane) startEtcd() (*url.URL, error) {
-	program, log, err := p.launcher(etcd)
-	if err != nil {
-		return nil, err
-	}
-	store := &envtest.Etcd{Path: program, DataDir: p.path("etcd-data"), Out: log, Err: log, StartTimeout: startTimeout}
-	store.Configure().
-		Set("log-level", "error").
-		Set("quota-backend-bytes", "8589934592").
+func (p *Plane) startEtcd(ctx context.Context, peerURL string) error {
+	return p.run(ctx, etcd, answers(&rest.Config{Host: p.etcdURL, QPS: -1}, "/health"),
+		"--data-dir="+p.path("etcd-data"),
+		"--listen-client-urls="+p.etcdURL,
+		"--advertise-client-urls="+p.etcdURL,
+		"--listen-peer-urls="+peerURL,
+		"--log-level=error",
+		"--quota-backend-bytes=8589934592",
 		// A lone member waits out an election timeout before it leads.
-		Set("heartbeat-interval", "50").
-		Set("election-timeout", "250")
-	if err := store.Start(); err != nil {
-		return nil, err
-	}
-	return store.URL, nil
+		"--heartbeat-interval=50",
+		"--election-timeout=250",
+	)
 }
 
-func (p *Plane) startAPIServer(etcdURL *url.URL) error {
-	program, log, err := p.launcher(apiServer)
+func (p *Plane) startAPIServer(ctx context.Context) error {
+	admin, err := p.Admin(host.User)
 	if err != nil {
 		return err
 	}
-	p.server = &envtest.APIServer{Path: program, CertDir: p.path("pki"), EtcdURL: etcdURL, Out: log, Err: log, StartTimeout: startTimeout}
-	p.server.Authn = certificates{p}
-	p.server.Configure().
-		Set("advertise-address", "127.0.0.1").
-		Set("endpoint-reconciler-type", "none").
-		Set("service-cluster-ip-range", "10.96.0.0/16").
-		Set("profiling", "false").
+	return p.run(ctx, apiServer, answers(admin, "/healthz"),
+		"--etcd-servers="+p.etcdURL,
+		"--bind-address=127.0.0.1",
+		"--advertise-address=127.0.0.1",
+		"--secure-port="+p.port,
+		"--cert-dir="+p.path("pki"),
+		"--client-ca-file="+p.path("pki", "ca.crt"),
+		"--authorization-mode=RBAC",
+		"--allow-privileged=true",
+		"--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range=10.96.0.0/16",
+		"--profiling=false",
+		// The estimate keeps asking for what an old etcd cannot tell.
+		"--feature-gates=SizeBasedListCostEstimate=false",
 		// No node controller would lift the taint, and pods need not wait for a default service account.
-		Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition").
-		Set("proxy-client-cert-file", p.path("pki", "aggregator.crt")).
-		Set("proxy-client-key-file", p.path("pki", "aggregator.key")).
-		Set("requestheader-client-ca-file", p.path("pki", "ca.crt")).
-		Set("requestheader-allowed-names", host.AggregatorUser).
-		Set("requestheader-username-headers", "X-Remote-User").
-		Set("requestheader-group-headers", "X-Remote-Group").
-		Set("requestheader-extra-headers-prefix", "X-Remote-Extra-")
-	return p.server.Start()
+		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+		"--service-account-issuer="+admin.Host+"/",
+		"--service-account-key-file="+p.path("pki", "sa-signer.crt"),
+		"--service-account-signing-key-file="+p.path("pki", "sa-signer.key"),
+		"--proxy-client-cert-file="+p.path("pki", "aggregator.crt"),
+		"--proxy-client-key-file="+p.path("pki", "aggregator.key"),
+		"--requestheader-client-ca-file="+p.path("pki", "ca.crt"),
+		"--requestheader-allowed-names="+host.AggregatorUser,
+		"--requestheader-username-headers=X-Remote-User",
+		"--requestheader-group-headers=X-Remote-Group",
+		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
+	)
 }
 
-// launcher writes a script that records its pid and becomes the named server,
-// because envtest does not tell the pids of what it starts. It also opens the server's log.
-func (p *Plane) launcher(name string) (string, *os.File, error) {
-	script := p.path("run", name)
-	// The higher GOGC trades memory for CPU, which tests are short of.
-	text := fmt.Sprintf("#!/bin/sh\necho $$ >\"$0.pid\"\nGOGC=200 exec %s \"$@\"\n", name)
-	if err := os.WriteFile(script, []byte(text), 0o700); err != nil {
-		return "", nil, err
+// run starts the named server, and returns when await does or the server has ended.
+func (p *Plane) run(ctx context.Context, name string, await func(context.Context) error, flags ...string) error {
+	log, err := os.OpenFile(p.path("logs", name+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
 	}
-	log, err := os.Create(p.path("logs", name+".log"))
-	return script, log, err
+	command := exec.Command(name, flags...)
+	command.Stdout, command.Stderr = log, log
+	// The higher GOGC trades memory for CPU, which tests are short of. As a flag, the other would stop an old etcd.
+	command.Env = append(os.Environ(), "GOGC=400", "ETCD_UNSAFE_NO_FSYNC=true")
+	if err := errors.Join(command.Start(), log.Close()); err != nil {
+		return fmt.Errorf("starting %s: %w", name, err)
+	}
+	if err := os.WriteFile(p.process(name).PIDFile, []byte(strconv.Itoa(command.Process.Pid)+"\n"), 0o600); err != nil {
+		return errors.Join(err, command.Process.Kill())
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() { cancel(errors.Join(errors.New("it ended"), command.Wait())) }()
+	if err := await(ctx); err != nil {
+		return fmt.Errorf("starting %s: %w", name, errors.Join(context.Cause(ctx), err))
+	}
+	return nil
+}
+
+// answers waits until a server answers a GET of the path with success.
+func answers(config *rest.Config, path string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		server, err := client.New(config)
+		if err != nil {
+			return err
+		}
+		return host.Await(ctx, func(ctx context.Context) error {
+			_, err := server.Request(path).MaxRetries(0).DoRaw(ctx)
+			return err
+		})
+	}
+}
+
+func freePorts(ctx context.Context, count int) ([]string, error) {
+	var ports []string
+	for range count {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		// Each is held until all are chosen, so that they differ.
+		defer listener.Close()
+		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	}
+	return ports, nil
 }
 
 func (p *Plane) process(name string) process.Process {

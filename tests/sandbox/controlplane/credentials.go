@@ -6,7 +6,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"virtgo.kubevirt/tests/sandbox/host"
 	"virtgo.kubevirt/tests/sandbox/pki"
@@ -14,7 +13,14 @@ import (
 
 // Admin returns the configuration of a client with every right and no rate limit.
 func (p *Plane) Admin(user string) (*rest.Config, error) {
-	return certificates{p}.AddUser(envtest.User{Name: user, Groups: []string{"system:masters"}}, &rest.Config{QPS: -1})
+	pair, err := p.CA.Client(user, "system:masters")
+	if err != nil {
+		return nil, err
+	}
+	return &rest.Config{
+		Host: "https://127.0.0.1:" + p.port, QPS: -1,
+		TLSClientConfig: rest.TLSClientConfig{CAData: p.CA.Cert, CertData: pair.Cert, KeyData: pair.Key},
+	}, nil
 }
 
 // WriteKubeconfig writes a self-contained kubeconfig for an administrator of that name.
@@ -32,7 +38,6 @@ func (p *Plane) WriteKubeconfig(path, user string) error {
 	}, path)
 }
 
-// writeCertificates uses the file names that envtest looks for before it makes its own.
 func (p *Plane) writeCertificates() error {
 	var err error
 	if p.CA, err = pki.NewCA("sandbox"); err != nil {
@@ -47,28 +52,3 @@ func (p *Plane) writeCertificates() error {
 	dir := p.path("pki")
 	return errors.Join(p.CA.Write(dir, "ca"), server.Write(dir, "apiserver"), aggregator.Write(dir, "aggregator"), signer.Write(dir, "sa-signer"))
 }
-
-// certificates makes envtest trust the sandbox's CA, whose key tests can read, in place of a private one.
-type certificates struct{ plane *Plane }
-
-var _ envtest.Authn = certificates{}
-
-func (c certificates) Configure(_ string, args *envtest.Arguments) error {
-	args.Set("client-ca-file", c.plane.path("pki", "ca.crt"))
-	return nil
-}
-
-func (c certificates) AddUser(user envtest.User, base *rest.Config) (*rest.Config, error) {
-	pair, err := c.plane.CA.Client(user.Name, user.Groups...)
-	if err != nil {
-		return nil, err
-	}
-	config := rest.CopyConfig(base)
-	config.Host = "https://" + c.plane.server.HostPort()
-	config.TLSClientConfig = rest.TLSClientConfig{CAData: c.plane.CA.Cert, CertData: pair.Cert, KeyData: pair.Key}
-	return config, nil
-}
-
-func (certificates) Start() error { return nil }
-
-func (certificates) Stop() error { return nil }

@@ -2,20 +2,24 @@
 package crds
 
 import (
+	"bytes"
 	"context"
 	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
-	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"virtgo.kubevirt/tests/sandbox/client"
+	"virtgo.kubevirt/tests/sandbox/host"
 )
 
 //go:generate go run ./generate
@@ -31,25 +35,61 @@ func Load(dirs []string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	if len(dirs) == 0 {
 		return loadGenerated("*")
 	}
-	options := envtest.CRDInstallOptions{Paths: dirs, ErrorIfPathMissing: true}
-	if err := envtest.ReadCRDFiles(&options); err != nil {
-		return nil, fmt.Errorf("reading CRDs: %w", err)
+	var crds []*apiextensionsv1.CustomResourceDefinition
+	for _, dir := range dirs {
+		found, err := readFolder(dir)
+		if err != nil {
+			return nil, fmt.Errorf("reading CRDs: %w", err)
+		}
+		// A later folder's CRD replaces an earlier one of its name.
+		for _, crd := range found {
+			crds = append(slices.DeleteFunc(crds, func(other *apiextensionsv1.CustomResourceDefinition) bool { return other.Name == crd.Name }), crd)
+		}
 	}
-	if len(options.CRDs) == 0 {
+	if len(crds) == 0 {
 		return nil, fmt.Errorf("no CRDs in %v", dirs)
 	}
-	for _, crd := range options.CRDs {
+	for _, crd := range crds {
 		for _, version := range crd.Spec.Versions {
 			if version.Schema != nil {
 				dropDescriptions(version.Schema.OpenAPIV3Schema)
 			}
 		}
 	}
-	if slices.ContainsFunc(options.CRDs, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Name == operatorCRD }) {
-		return options.CRDs, nil
+	if slices.ContainsFunc(crds, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Name == operatorCRD }) {
+		return crds, nil
 	}
 	missing, err := loadGenerated(operatorCRD)
-	return append(options.CRDs, missing...), err
+	return append(crds, missing...), err
+}
+
+func readFolder(dir string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var crds []*apiextensionsv1.CustomResourceDefinition
+	for _, entry := range entries {
+		if !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
+			continue
+		}
+		text, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(text)); ; {
+			crd := &apiextensionsv1.CustomResourceDefinition{}
+			if err := decoder.Decode(crd); errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				return nil, fmt.Errorf("%s: %w", entry.Name(), err)
+			}
+			if crd.Kind == "CustomResourceDefinition" {
+				crds = append(crds, crd)
+			}
+		}
+	}
+	return crds, nil
 }
 
 func loadGenerated(pattern string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
@@ -74,18 +114,25 @@ func loadGenerated(pattern string) ([]*apiextensionsv1.CustomResourceDefinition,
 }
 
 // Install creates the CRDs and waits until they are served.
-func Install(ctx context.Context, config *rest.Config, crds []*apiextensionsv1.CustomResourceDefinition) error {
-	client, err := clientset.NewForConfig(config)
-	if err != nil {
-		return err
-	}
+func Install(ctx context.Context, live client.Client, crds []*apiextensionsv1.CustomResourceDefinition) error {
 	for _, crd := range crds {
-		if _, err := client.ApiextensionsV1().CustomResourceDefinitions().Create(ctx, crd, metav1.CreateOptions{}); err != nil {
+		if err := live.Create(ctx, crd); err != nil {
 			return fmt.Errorf("creating CRD %s: %w", crd.Name, err)
 		}
 	}
-	if err := envtest.WaitForCRDs(config, crds, envtest.CRDInstallOptions{MaxTime: 3 * time.Minute, PollInterval: 100 * time.Millisecond}); err != nil {
-		return fmt.Errorf("waiting for the CRDs to be served: %w", err)
+	for _, crd := range crds {
+		for _, version := range crd.Spec.Versions {
+			if !version.Served {
+				continue
+			}
+			err := host.Await(ctx, func(ctx context.Context) error {
+				_, err := live.Resource(ctx, schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind})
+				return err
+			})
+			if err != nil {
+				return fmt.Errorf("waiting for the CRDs to be served: %w", err)
+			}
+		}
 	}
 	return nil
 }

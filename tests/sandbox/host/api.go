@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
 )
 
 const (
@@ -115,19 +115,19 @@ func (h *Host) registerAPIs(ctx context.Context, port int) error {
 
 // AwaitAPIs returns when the API server forwards to every aggregated API and lists it in discovery.
 func (h *Host) AwaitAPIs(ctx context.Context) error {
-	server, err := discovery.NewDiscoveryClientForConfigAndClient(h.Manager.GetConfig(), h.Manager.GetHTTPClient())
-	if err != nil {
-		return err
-	}
-	return Await(ctx, func(context.Context) error {
+	return Await(ctx, func(ctx context.Context) error {
 		for _, api := range h.apis {
 			for _, version := range api.versions {
-				if _, err := server.ServerResourcesForGroupVersion(api.group + "/" + version); err != nil {
+				if err := h.Live.Request("/apis/" + api.group + "/" + version).Do(ctx).Error(); err != nil {
 					return fmt.Errorf("%s/%s is not served: %w", api.group, version, err)
 				}
 			}
 		}
-		_, _, err := server.ServerGroupsAndResources()
+		listing, err := h.Live.Request("/apis").
+			SetHeader("Accept", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList").DoRaw(ctx)
+		if bytes.Contains(listing, []byte(`"freshness":"Stale"`)) {
+			return errors.New("discovery is stale")
+		}
 		return err
 	})
 }

@@ -6,27 +6,28 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"virtgo.kubevirt/tests/sandbox/client"
+	"virtgo.kubevirt/tests/sandbox/reconcile"
 )
 
 // InertLabel, on a namespace, keeps the simulator out of it. With the
 // value "true" neither controllers nor webhooks act there; with "controllers", webhooks still do.
 const InertLabel = "sandbox.virtgo.kubevirt/inert"
 
+type controller struct {
+	name    string
+	watches *reconcile.Builder
+	run     reconcile.Func
+}
+
 // Control adds a controller; watch names what it watches (For, Owns, Watches).
 // Requests in inert namespaces are dropped, and errors that come from a stale
 // cache are retried without noise.
-func (h *Host) Control(name string, watch func(*builder.Builder), run reconcile.Func) error {
-	b := builder.ControllerManagedBy(h.Manager).Named(name).WithOptions(controller.Options{
-		MaxConcurrentReconciles: 8,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](10*time.Millisecond, 2*time.Second),
-	})
+func (h *Host) Control(name string, watch func(*reconcile.Builder), run reconcile.Func) error {
+	b := &reconcile.Builder{}
 	watch(b)
-	return b.Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	h.controllers = append(h.controllers, controller{name, b, func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		if inert, err := h.inert(ctx, request.Namespace); inert || err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
@@ -38,7 +39,8 @@ func (h *Host) Control(name string, watch func(*builder.Builder), run reconcile.
 			return reconcile.Result{}, nil
 		}
 		return result, err
-	}))
+	}})
+	return nil
 }
 
 func (h *Host) inert(ctx context.Context, name string) (bool, error) {

@@ -11,19 +11,12 @@ import (
 	"net/http"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes/scheme"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/pki"
 )
 
@@ -40,45 +33,31 @@ type Host struct {
 	Client client.Client
 	// Live reads from the API server.
 	Live client.Client
-	// Manager is there for field indexes and runnables.
-	Manager manager.Manager
+	// Cache holds those informers.
+	Cache *client.Cache
 	// CA signs the API server's certificate and those of clients.
 	CA *pki.CA
 	// Dir is the sandbox's folder.
 	Dir string
 
-	events   record.EventBroadcaster
-	mux      *http.ServeMux
-	seeds    []client.Object
-	webhooks []Webhook
-	apis     map[string]*API
-	checks   []func(context.Context) error
+	controllers []controller
+	events      record.EventBroadcaster
+	mux         *http.ServeMux
+	seeds       []client.Object
+	webhooks    []Webhook
+	apis        map[string]*API
+	checks      []func(context.Context) error
 }
 
-// New returns a Host with no parts. Config must authenticate as User.
-func New(config *rest.Config, ca *pki.CA, dir string) (*Host, error) {
-	mgr, err := manager.New(config, manager.Options{
-		Metrics: metricsserver.Options{BindAddress: "0"},
-		Cache:   cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
-		Client:  client.Options{Cache: &client.CacheOptions{Unstructured: true}},
-	})
-	if err != nil {
-		return nil, err
-	}
-	live, err := client.New(config, client.Options{HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper()})
-	if err != nil {
-		return nil, err
-	}
-	core, err := typedcorev1.NewForConfigAndClient(config, mgr.GetHTTPClient())
-	if err != nil {
-		return nil, err
-	}
+// New returns a Host with no parts, which works until ctx ends. Live must authenticate as User.
+func New(ctx context.Context, live client.Client, ca *pki.CA, dir string) *Host {
+	cache := client.NewCache(ctx, live)
 	events := record.NewBroadcaster()
-	events.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
+	events.StartRecordingToSink(eventSink{live})
 	return &Host{
-		Client: mgr.GetClient(), Live: live, Manager: mgr, CA: ca, Dir: dir,
+		Client: client.WithCache(live, cache), Live: live, Cache: cache, CA: ca, Dir: dir,
 		events: events, mux: http.NewServeMux(), apis: map[string]*API{},
-	}, nil
+	}
 }
 
 // Object returns an empty object of a kind, to read into or to watch.
@@ -88,18 +67,13 @@ func Object(kind schema.GroupVersionKind) *unstructured.Unstructured {
 	return obj
 }
 
-// Recorder returns a writer of core events that come from the named component.
-func (h *Host) Recorder(component string) record.EventRecorder {
-	return h.events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: component})
-}
-
 // ReadyWhen holds back the end of start-up until check returns nil.
 func (h *Host) ReadyWhen(check func(context.Context) error) {
 	h.checks = append(h.checks, check)
 }
 
 // Start brings up everything that the parts added. The channel yields the
-// error that later ends the controllers or the server.
+// error that later ends the server.
 func (h *Host) Start(ctx context.Context) (<-chan error, error) {
 	if err := h.createSeeds(ctx); err != nil {
 		return nil, err
@@ -108,10 +82,14 @@ func (h *Host) Start(ctx context.Context) (<-chan error, error) {
 	if err != nil {
 		return nil, err
 	}
-	ended := make(chan error, 2)
+	ended := make(chan error, 1)
 	server := &http.Server{Handler: h.mux, ReadHeaderTimeout: time.Minute}
 	go func() { ended <- server.Serve(listener) }()
-	go func() { ended <- h.Manager.Start(ctx) }()
+	for _, c := range h.controllers {
+		if err := c.watches.Start(ctx, c.name, h.Cache, c.run); err != nil {
+			return nil, fmt.Errorf("starting the controller %s: %w", c.name, err)
+		}
+	}
 
 	port := listener.Addr().(*net.TCPAddr).Port
 	if err := h.registerWebhooks(ctx, port); err != nil {
@@ -125,8 +103,8 @@ func (h *Host) Start(ctx context.Context) (<-chan error, error) {
 
 // AwaitParts returns when the controllers' caches are filled and every ReadyWhen check passes.
 func (h *Host) AwaitParts(ctx context.Context) error {
-	if !h.Manager.GetCache().WaitForCacheSync(ctx) {
-		return errors.New("the simulator's caches did not fill")
+	if err := h.Cache.Await(ctx); err != nil {
+		return err
 	}
 	for _, check := range h.checks {
 		if err := Await(ctx, check); err != nil {

@@ -7,8 +7,9 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"virtgo.kubevirt/tests/sandbox/admission"
+	"virtgo.kubevirt/tests/sandbox/client"
 )
 
 // Webhook is an admission webhook for resources of one API group, in every version.
@@ -33,7 +34,7 @@ func (h *Host) Admit(webhook Webhook) {
 		webhook.Operations = []registrationv1.OperationType{registrationv1.Create, registrationv1.Update}
 	}
 	h.webhooks = append(h.webhooks, webhook)
-	h.mux.Handle("POST /admit/"+webhook.Name, &admission.Webhook{Handler: webhook.Handle})
+	h.mux.Handle("POST /admit/"+webhook.Name, webhook.Handle)
 }
 
 func (h *Host) registerWebhooks(ctx context.Context, port int) error {

@@ -10,12 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/record"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
+	"virtgo.kubevirt/tests/sandbox/reconcile"
 )
 
 type cluster struct {
@@ -28,8 +26,8 @@ type cluster struct {
 func Install(_ context.Context, h *host.Host) error {
 	h.Seed(node(1), node(2))
 	c := &cluster{Host: h, schedulerEvents: h.Recorder("default-scheduler"), kubeletEvents: h.Recorder("kubelet")}
-	return h.Control("pods", func(b *builder.Builder) {
-		b.For(&corev1.Pod{}).Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(c.unplacedPods))
+	return h.Control("pods", func(b *reconcile.Builder) {
+		b.For(&corev1.Pod{}).Watches(&corev1.PersistentVolumeClaim{}, c.unplacedPods)
 	}, c.reconcile)
 }
 
@@ -60,7 +58,7 @@ func (c *cluster) reconcile(ctx context.Context, request reconcile.Request) (rec
 
 func (c *cluster) unplacedPods(ctx context.Context, claim client.Object) []reconcile.Request {
 	var pods corev1.PodList
-	if err := c.Client.List(ctx, &pods, client.InNamespace(claim.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
+	if err := c.Client.List(ctx, &pods, client.InNamespace(claim.GetNamespace()), client.Shared{}); err != nil {
 		return nil // Unplaced pods are also retried by the clock.
 	}
 	var requests []reconcile.Request

@@ -14,7 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"virtgo.kubevirt/tests/sandbox/client"
 )
 
 // SelectedNode is the annotation that lets a late-binding claim be provisioned.
@@ -50,7 +51,7 @@ func (c *cluster) schedule(ctx context.Context, pod *corev1.Pod) (time.Duration,
 			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
 			Target:     corev1.ObjectReference{Kind: "Node", Name: target},
 		}
-		return 0, c.Client.SubResource("binding").Create(ctx, pod, binding)
+		return 0, c.Client.Post(ctx, pod, "binding", binding)
 	}
 	for _, claim := range unbound {
 		if claim.Annotations[SelectedNode] != "" {

@@ -16,9 +16,9 @@ import (
 	clonev1 "kubevirt.io/api/clone/v1beta1"
 	v1 "kubevirt.io/api/core/v1"
 	snapshotv1 "kubevirt.io/api/snapshot/v1beta1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"virtgo.kubevirt/tests/sandbox/admission"
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
 	"virtgo.kubevirt/tests/sandbox/virtsim/admit"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
@@ -69,7 +69,7 @@ func (s *simulator) validateMigration(ctx context.Context, request admission.Req
 	if err := s.mayMigrate(ctx, client.ObjectKey{Namespace: request.Namespace, Name: migration.Spec.VMIName}); err != nil {
 		return admit.BadRequest(err)
 	}
-	return admission.Allowed("")
+	return admission.Allowed()
 }
 
 func (s *simulator) mayMigrate(ctx context.Context, key client.ObjectKey) error {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	v1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/virtsim/actions"
 	"virtgo.kubevirt/tests/sandbox/virtsim/lifecycle"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
@@ -36,7 +36,7 @@ func (s *simulator) migrate(ctx context.Context, key client.ObjectKey, options *
 	return s.Live.Create(ctx, &migration{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "kubevirt-migrate-vm-", Namespace: key.Namespace},
 		Spec:       v1.VirtualMachineInstanceMigrationSpec{VMIName: key.Name, AddedNodeSelector: options.AddedNodeSelector},
-	}, &client.CreateOptions{DryRun: options.DryRun})
+	}, client.DryRun(options.DryRun))
 }
 
 func (s *simulator) stepMigration(ctx context.Context, m *migration) (rests bool, err error) {

@@ -15,12 +15,10 @@ import (
 	clonev1 "kubevirt.io/api/clone/v1beta1"
 	v1 "kubevirt.io/api/core/v1"
 	snapshotv1 "kubevirt.io/api/snapshot/v1beta1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
+	"virtgo.kubevirt/tests/sandbox/reconcile"
 	"virtgo.kubevirt/tests/sandbox/virtsim/actions"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
@@ -56,7 +54,7 @@ type simulator struct {
 // Install adds the controllers, their webhooks, the migrate action and KubeVirt's version.
 func Install(_ context.Context, h *host.Host) error {
 	s := &simulator{Host: h, store: virt.NewStore(h, h.Client, "virt-controller"), api: actions.NewServer(h)}
-	scheme := h.Manager.GetScheme()
+	scheme := client.Scheme
 	scheme.AddKnownTypes(v1.GroupVersion, &v1.VirtualMachineInstanceMigration{}, &v1.VirtualMachineInstanceMigrationList{})
 	metav1.AddToGroupVersion(scheme, v1.GroupVersion)
 	if err := errors.Join(snapshotv1.AddToScheme(scheme), clonev1.AddToScheme(scheme)); err != nil {
@@ -72,7 +70,7 @@ func Install(_ context.Context, h *host.Host) error {
 		control(s, "snapshots", s.stepSnapshot),
 		control(s, "restores", s.stepRestore),
 		control(s, "clones", s.stepClone),
-		h.Control("snapshot-support", func(b *builder.Builder) { b.For(host.Object(v1.VirtualMachineGroupVersionKind)) }, s.reportSnapshotSupport),
+		h.Control("snapshot-support", func(b *reconcile.Builder) { b.For(host.Object(v1.VirtualMachineGroupVersionKind)) }, s.reportSnapshotSupport),
 	)
 }
 
@@ -82,14 +80,14 @@ func control[T any, P interface {
 	*T
 	client.Object
 }](s *simulator, name string, step func(context.Context, P) (rests bool, err error)) error {
-	return s.Control(name, func(b *builder.Builder) { b.For(P(new(T))) }, func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	return s.Control(name, func(b *reconcile.Builder) { b.For(P(new(T))) }, func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		obj := P(new(T))
 		if err := s.Live.Get(ctx, request.NamespacedName, obj); err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
 		before := obj.DeepCopyObject().(P)
 		rests, err := step(ctx, obj)
-		patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+		patch := client.ChangesSince(before)
 		switch {
 		case err != nil:
 			return reconcile.Result{}, err
@@ -125,7 +123,7 @@ func owner(obj client.Object, kind schema.GroupVersionKind) []metav1.OwnerRefere
 
 // release removes an operation's finalizer, and with that ends a step.
 func release(obj client.Object, finalizer string) (bool, error) {
-	controllerutil.RemoveFinalizer(obj, finalizer)
+	client.RemoveFinalizer(obj, finalizer)
 	return true, nil
 }
 

@@ -15,9 +15,8 @@ import (
 	"k8s.io/utils/ptr"
 	v1 "kubevirt.io/api/core/v1"
 	snapshotv1 "kubevirt.io/api/snapshot/v1beta1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
@@ -52,7 +51,7 @@ func (s *simulator) stepRestore(ctx context.Context, r *restore) (rests bool, er
 		r.Status = &snapshotv1.VirtualMachineRestoreStatus{Complete: new(false), Conditions: conditions(true, initializing, false, initializing)}
 	case complete(r), slices.ContainsFunc(r.Status.Conditions, func(c snapshotv1.Condition) bool { return c.Type == snapshotv1.ConditionFailure }):
 		return true, nil
-	case controllerutil.AddFinalizer(r, restoreFinalizer):
+	case client.AddFinalizer(r, restoreFinalizer):
 		if vm != nil && r.OwnerReferences == nil {
 			r.OwnerReferences = owner(vm.Raw, v1.VirtualMachineGroupVersionKind)
 		}

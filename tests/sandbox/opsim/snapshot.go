@@ -13,9 +13,8 @@ import (
 	"k8s.io/utils/ptr"
 	v1 "kubevirt.io/api/core/v1"
 	snapshotv1 "kubevirt.io/api/snapshot/v1beta1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
@@ -40,7 +39,7 @@ func (s *simulator) stepSnapshot(ctx context.Context, snap *snapshot) (rests boo
 			return false, err
 		}
 		return release(snap, snapshotFinalizer)
-	case controllerutil.AddFinalizer(snap, snapshotFinalizer):
+	case client.AddFinalizer(snap, snapshotFinalizer):
 	case status == nil:
 		snap.Status = &snapshotv1.VirtualMachineSnapshotStatus{Phase: snapshotv1.InProgress, ReadyToUse: new(false)}
 		snap.Status.Conditions = conditions(false, "Source not locked", false, "Not ready")

@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	v1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"virtgo.kubevirt/tests/sandbox/admission"
 	"virtgo.kubevirt/tests/sandbox/host"
+	"virtgo.kubevirt/tests/sandbox/reconcile"
 	"virtgo.kubevirt/tests/sandbox/virtsim/admit"
 )
 
@@ -49,7 +49,7 @@ func Install(_ context.Context, h *host.Host) error {
 		createReason: "FailedCreate", deleteReason: "FailedDelete",
 	}} {
 		h.Admit(host.Webhook{Name: s.webhook, Group: s.kind.Group, Resources: []string{s.resource}, Handle: s.validate})
-		errs = append(errs, h.Control(s.resource, func(b *builder.Builder) {
+		errs = append(errs, h.Control(s.resource, func(b *reconcile.Builder) {
 			b.For(host.Object(s.kind)).Owns(host.Object(s.member))
 		}, s.reconcile))
 	}

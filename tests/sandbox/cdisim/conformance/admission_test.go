@@ -9,7 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"virtgo.kubevirt/tests/sandbox/client"
 )
 
 func TestAdmissionOfNewDataVolumes(t *testing.T) {
@@ -69,7 +70,7 @@ func TestCloneFromAnotherNamespaceNeedsRightsThere(t *testing.T) {
 	config = rest.CopyConfig(config)
 	config.Impersonate.UserName = "alice"
 	alice := s
-	alice.client, err = client.NewWithWatch(config, client.Options{Mapper: s.client.RESTMapper()})
+	alice.client, err = client.New(config)
 	require.NoError(t, err)
 	cloneFrom := func(origin space) (object, error) {
 		return alice.try(volume("disk", "direct", `{pvc: {namespace: `+origin.namespace+`, name: src}}`), client.DryRunAll)

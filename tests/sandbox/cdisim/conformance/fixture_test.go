@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -22,9 +21,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
+
+	"virtgo.kubevirt/tests/sandbox/client"
 )
 
 const (
@@ -50,23 +49,22 @@ var loadConfig = sync.OnceValues(func() (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("these tests need a running sandbox (make sandbox-up): %w", err)
 	}
-	log.SetLogger(logr.Discard())
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	return config, nil
 })
 
-var connect = sync.OnceValues(func() (client.WithWatch, error) {
+var connect = sync.OnceValues(func() (client.Client, error) {
 	config, err := loadConfig()
 	if err != nil {
-		return nil, err
+		return client.Client{}, err
 	}
-	return client.NewWithWatch(config, client.Options{})
+	return client.New(config)
 })
 
 // space is a parallel test with a namespace of its own.
 type space struct {
 	*testing.T
-	client    client.WithWatch
+	client    client.Client
 	namespace string
 }
 
@@ -150,7 +148,7 @@ func (s space) blank(kind schema.GroupVersionKind, name string) object {
 	return o
 }
 
-func (s space) try(manifest string, options ...client.CreateOption) (object, error) {
+func (s space) try(manifest string, options ...client.Option) (object, error) {
 	o := object{&unstructured.Unstructured{}}
 	require.NoError(s, yaml.Unmarshal([]byte(strings.ReplaceAll(manifest, "\t", " ")), &o.Object))
 	o.SetNamespace(s.namespace)
@@ -170,7 +168,7 @@ func (s space) patch(kind schema.GroupVersionKind, name, patch string) error {
 	return s.client.Patch(s.Context(), s.blank(kind, name).Unstructured, client.RawPatch(types.MergePatchType, data))
 }
 
-func (s space) remove(kind schema.GroupVersionKind, name string, options ...client.DeleteOption) {
+func (s space) remove(kind schema.GroupVersionKind, name string, options ...client.Option) {
 	s.Helper()
 	require.NoError(s, s.client.Delete(s.Context(), s.blank(kind, name).Unstructured, options...))
 }
@@ -245,8 +243,7 @@ type history []object
 func (s space) follow(kind schema.GroupVersionKind, name string) func(done func(object) bool) history {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	watcher, err := s.client.Watch(s.Context(), list, client.InNamespace(s.namespace), client.MatchingFields{"metadata.name": name},
-		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	watcher, err := s.client.Watch(s.Context(), list, client.InNamespace(s.namespace), client.MatchingFields{"metadata.name": name})
 	require.NoError(s, err)
 	s.Cleanup(watcher.Stop)
 	return func(done func(object) bool) (seen history) {

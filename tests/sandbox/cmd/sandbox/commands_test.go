@@ -27,12 +27,12 @@ func TestFailedStartLeavesOnlyLogs(t *testing.T) {
 	require.NoError(t, err)
 	etcd := process.Process{PIDFile: filepath.Join(programs, "etcd.pid"), Mark: dir}
 	// This API server notes which etcd was running, and gives up.
-	broken := "#!/bin/sh\n[ \"$1\" = --help ] && exit\ncp '" + dir + "/run/etcd.pid' '" + etcd.PIDFile + "'\necho out of order\nexit 1\n"
+	broken := "#!/bin/sh\ncp '" + dir + "/run/etcd.pid' '" + etcd.PIDFile + "'\necho out of order\nexit 1\n"
 	require.NoError(t, os.WriteFile(filepath.Join(programs, "kube-apiserver"), []byte(broken), 0o700))
 	t.Setenv("PATH", programs+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	t.Setenv("SANDBOX_CRDS", "")
 
-	require.ErrorContains(t, run([]string{"up", "--dir", dir}), "starting the API server")
+	require.ErrorContains(t, run([]string{"up", "--dir", dir}), "starting kube-apiserver")
 
 	require.FileExists(t, etcd.PIDFile)
 	_, running := etcd.PID()

@@ -10,11 +10,10 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"virtgo.kubevirt/tests/sandbox/cdisim"
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/controlplane"
 	"virtgo.kubevirt/tests/sandbox/crds"
 	"virtgo.kubevirt/tests/sandbox/host"
@@ -32,7 +31,6 @@ var parts = []host.Part{cdisim.Install, nodes.Install, virtsim.Install, opsim.In
 func serve(f folder) (err error) {
 	defer func() { err = errors.Join(err, destroy(f)) }()
 	debug.SetGCPercent(200)
-	log.SetLogger(logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	restart := make(chan os.Signal, 1)
@@ -69,7 +67,7 @@ func serve(f folder) (err error) {
 		case <-restart:
 		}
 		slog.Info("restarting the API server")
-		if err := plane.RestartAPIServer(); err != nil {
+		if err := plane.RestartAPIServer(ctx); err != nil {
 			return err
 		}
 		if err := simulator.AwaitAPIs(ctx); err != nil {
@@ -85,7 +83,7 @@ func assemble(ctx context.Context, f folder, crdDirs []string) (*controlplane.Pl
 		return nil, nil, err
 	}
 	slog.Info("starting etcd and kube-apiserver")
-	plane, err := controlplane.Start(string(f))
+	plane, err := controlplane.Start(ctx, string(f))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -94,14 +92,15 @@ func assemble(ctx context.Context, f folder, crdDirs []string) (*controlplane.Pl
 		return nil, nil, err
 	}
 	config.WarningHandlerWithContext = rest.NoWarnings{}
-	slog.Info("installing CRDs")
-	if err := crds.Install(ctx, config, definitions); err != nil {
-		return nil, nil, err
-	}
-	simulator, err := host.New(config, plane.CA, string(f))
+	live, err := client.New(config)
 	if err != nil {
 		return nil, nil, err
 	}
+	slog.Info("installing CRDs")
+	if err := crds.Install(ctx, live, definitions); err != nil {
+		return nil, nil, err
+	}
+	simulator := host.New(ctx, live, plane.CA, string(f))
 	for _, part := range parts {
 		if err := part(ctx, simulator); err != nil {
 			return nil, nil, err

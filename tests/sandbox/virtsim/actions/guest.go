@@ -8,8 +8,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	v1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )

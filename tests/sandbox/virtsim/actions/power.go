@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/utils/ptr"
 	v1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
 

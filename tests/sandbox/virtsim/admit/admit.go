@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"virtgo.kubevirt/tests/sandbox/admission"
 	"virtgo.kubevirt/tests/sandbox/host"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
@@ -61,7 +61,7 @@ func (c *Causes) add(kind metav1.CauseType, field, format string, args ...any) {
 // Response allows a request that has no causes, and refuses any other with 422.
 func (c Causes) Response() admission.Response {
 	if len(c) == 0 {
-		return admission.Allowed("")
+		return admission.Allowed()
 	}
 	var messages []string
 	for _, cause := range c {

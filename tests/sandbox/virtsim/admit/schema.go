@@ -7,10 +7,9 @@ import (
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
 )
 
@@ -21,12 +20,8 @@ type Schema struct {
 
 // LoadSchema takes the schema from the installed CRD.
 func LoadSchema(ctx context.Context, h *host.Host) (*Schema, error) {
-	client, err := clientset.NewForConfig(h.Manager.GetConfig())
-	if err != nil {
-		return nil, err
-	}
-	crd, err := client.ApiextensionsV1().CustomResourceDefinitions().Get(ctx, "virtualmachines.kubevirt.io", metav1.GetOptions{})
-	if err != nil {
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := h.Live.Get(ctx, client.ObjectKey{Name: "virtualmachines.kubevirt.io"}, &crd); err != nil {
 		return nil, fmt.Errorf("reading the schema of VMs: %w", err)
 	}
 	return &Schema{crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]}, nil

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/utils/ptr"
 	v1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"virtgo.kubevirt/tests/sandbox/admission"
 	"virtgo.kubevirt/tests/sandbox/virtsim/instancetype"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
@@ -87,7 +87,7 @@ func (w webhooks) validateVM(ctx context.Context, request admission.Request) adm
 		return BadRequest(err)
 	}
 	if vm.DeletionTimestamp != nil {
-		return admission.Allowed("")
+		return admission.Allowed()
 	}
 	settings, err := virt.ReadSettings(ctx, w.Host, request.Namespace)
 	if err != nil {

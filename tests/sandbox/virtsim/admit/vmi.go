@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	v1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"virtgo.kubevirt/tests/sandbox/admission"
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
 
@@ -38,7 +38,7 @@ func mutateVMI(_ context.Context, request admission.Request) admission.Response 
 	}
 	virt.DefaultInstance(&vmi.Spec)
 	defaultDomain(&vmi.Spec.Domain)
-	controllerutil.AddFinalizer(vmi, virt.VMIFinalizer)
+	client.AddFinalizer(vmi, virt.VMIFinalizer)
 	metav1.SetMetaDataAnnotation(&vmi.ObjectMeta, v1.ControllerAPILatestVersionObservedAnnotation, "v1")
 	metav1.SetMetaDataAnnotation(&vmi.ObjectMeta, v1.ControllerAPIStorageVersionObservedAnnotation, "v1")
 	vmi.Status = v1.VirtualMachineInstanceStatus{RuntimeUser: 107, VirtualMachineRevisionName: vmi.Status.VirtualMachineRevisionName}

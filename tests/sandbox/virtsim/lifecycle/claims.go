@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	v1 "kubevirt.io/api/core/v1"
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
+	"virtgo.kubevirt/tests/sandbox/reconcile"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
 
@@ -94,16 +94,15 @@ func (c *controller) findStorage(ctx context.Context, key client.ObjectKey) (sto
 }
 
 func (c *controller) index(ctx context.Context) error {
-	indexer := c.Manager.GetFieldIndexer()
 	for kind, path := range volumesPaths {
-		err := indexer.IndexField(ctx, host.Object(kind), byClaim, func(obj client.Object) []string {
+		err := c.Cache.IndexField(ctx, host.Object(kind), byClaim, func(obj client.Object) []string {
 			return claimNames(obj.(*unstructured.Unstructured), path)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return indexer.IndexField(ctx, &corev1.Pod{}, byVMI, func(pod client.Object) []string {
+	return c.Cache.IndexField(ctx, &corev1.Pod{}, byVMI, func(pod client.Object) []string {
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 			return []string{string(owner.UID)}
 		}

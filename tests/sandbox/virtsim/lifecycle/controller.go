@@ -15,12 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 	v1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
+	"virtgo.kubevirt/tests/sandbox/reconcile"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
 
@@ -63,11 +61,11 @@ func Install(ctx context.Context, h *host.Host) error {
 	if err := c.index(ctx); err != nil {
 		return err
 	}
-	return h.Control("virtualmachines", func(b *builder.Builder) {
-		users := handler.EnqueueRequestsFromMapFunc(c.claimUsers)
+	return h.Control("virtualmachines", func(b *reconcile.Builder) {
+		users := c.claimUsers
 		b.For(host.Object(v1.VirtualMachineGroupVersionKind)).
-			Watches(host.Object(v1.VirtualMachineInstanceGroupVersionKind), &handler.EnqueueRequestForObject{}).
-			Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(launcherOwner)).
+			Watches(host.Object(v1.VirtualMachineInstanceGroupVersionKind), reconcile.SameName).
+			Watches(&corev1.Pod{}, launcherOwner).
 			Watches(&corev1.PersistentVolumeClaim{}, users).
 			Watches(host.Object(dataVolumeKind), users)
 	}, c.reconcile)

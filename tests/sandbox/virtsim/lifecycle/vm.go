@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	v1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/virtsim/instancetype"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
@@ -63,7 +63,7 @@ func (p *pass) syncVM(ctx context.Context) error {
 // amendVM makes the controller's own edits to a VM's metadata and spec.
 func (p *pass) amendVM() {
 	vm, template := p.vm, p.vm.Spec.Template
-	controllerutil.AddFinalizer(vm, v1.VirtualMachineControllerFinalizer)
+	client.AddFinalizer(vm, v1.VirtualMachineControllerFinalizer)
 	metav1.SetMetaDataAnnotation(&vm.ObjectMeta, v1.ControllerAPILatestVersionObservedAnnotation, "v1")
 	metav1.SetMetaDataAnnotation(&vm.ObjectMeta, v1.ControllerAPIStorageVersionObservedAnnotation, "v1")
 	if template.Spec.Domain.Firmware == nil {
@@ -106,7 +106,7 @@ func (p *pass) driveVM(ctx context.Context) error {
 func (p *pass) finalizeVM(ctx context.Context) error {
 	vm := p.vm
 	if p.vmi == nil || !metav1.IsControlledBy(p.vmi, vm) || slices.Contains(vm.Finalizers, metav1.FinalizerOrphanDependents) {
-		controllerutil.RemoveFinalizer(vm, v1.VirtualMachineControllerFinalizer)
+		client.RemoveFinalizer(vm, v1.VirtualMachineControllerFinalizer)
 		return p.store.Update(ctx, vm)
 	}
 	if err := p.stopVMI(ctx); err != nil {

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 	v1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
@@ -87,11 +87,11 @@ func (p *pass) stopQueued() bool {
 
 // checkVMIsCurrent guards a step that no resourceVersion would.
 func (p *pass) checkVMIsCurrent(ctx context.Context) error {
-	current := &metav1.PartialObjectMetadata{TypeMeta: p.vm.TypeMeta}
+	current := host.Object(v1.VirtualMachineGroupVersionKind)
 	if err := p.Live.Get(ctx, client.ObjectKeyFromObject(p.vm), current); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	if current.ResourceVersion != p.vm.ResourceVersion {
+	if current.GetResourceVersion() != p.vm.ResourceVersion {
 		return apierrors.NewConflict(v1.Resource("virtualmachines"), p.vm.Name, errors.New("the cache is behind"))
 	}
 	return nil

@@ -10,9 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	v1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
 
@@ -181,7 +180,7 @@ func (p *pass) shutDown(ctx context.Context, pod *corev1.Pod) error {
 // cleanUp removes a finished VMI's pod, then its finalizers. The VM has seen it finished by now.
 func (p *pass) cleanUp(ctx context.Context, pod *corev1.Pod) error {
 	vmi := p.vmi
-	controllerutil.RemoveFinalizer(vmi, v1.VirtualMachineControllerFinalizer)
+	client.RemoveFinalizer(vmi, v1.VirtualMachineControllerFinalizer)
 	vmi.RemoveCondition(synchronized)
 	vmi.RemoveCondition(v1.VirtualMachineInstanceAgentConnected)
 	switch {
@@ -192,7 +191,7 @@ func (p *pass) cleanUp(ctx context.Context, pod *corev1.Pod) error {
 	case pod != nil:
 		return client.IgnoreNotFound(p.Live.Delete(ctx, pod, client.GracePeriodSeconds(0)))
 	default:
-		controllerutil.RemoveFinalizer(vmi, virt.VMIFinalizer)
+		client.RemoveFinalizer(vmi, virt.VMIFinalizer)
 	}
 	return nil
 }

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	v1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"virtgo.kubevirt/tests/sandbox/client"
+	"virtgo.kubevirt/tests/sandbox/reconcile"
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
 )
 

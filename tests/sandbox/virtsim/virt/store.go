@@ -8,8 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	v1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/host"
 )
 
@@ -61,14 +61,14 @@ func (s *Store) Create(ctx context.Context, raw *unstructured.Unstructured) erro
 // Update writes an object's edits, if it has any, and reads the answer into it. That leaves out a VM's status.
 func (s *Store) Update(ctx context.Context, obj Object, dryRun ...string) error {
 	return s.write(obj, dryRun, func(raw client.Object) error {
-		return s.live.Update(ctx, raw, &client.UpdateOptions{DryRun: dryRun})
+		return s.live.Update(ctx, raw, client.DryRun(dryRun))
 	})
 }
 
 // UpdateStatus is Update for a VM's status.
 func (s *Store) UpdateStatus(ctx context.Context, vm *VM, dryRun ...string) error {
 	return s.write(vm, dryRun, func(raw client.Object) error {
-		return s.live.Status().Update(ctx, raw, &client.SubResourceUpdateOptions{UpdateOptions: client.UpdateOptions{DryRun: dryRun}})
+		return s.live.Status().Update(ctx, raw, client.DryRun(dryRun))
 	})
 }
 
