@@ -1,6 +1,7 @@
 package collection_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -79,6 +80,54 @@ func TestTaskKeywords(t *testing.T) {
 		for _, task := range []string{"until", "collect", "local_action"} {
 			assert.Equal(t, "Running", results[task].Text("resources[0].status.phase"), task)
 		}
+	})
+}
+
+func TestATaskWaitsInTheBackgroundWhileThePlayGoesOn(t *testing.T) {
+	t.Parallel()
+	harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
+		h := harness.New(t)
+
+		// Only a later task lets the VM become ready, so the first cannot end in the foreground.
+		results, _ := resultsOf(t, h, `
+			- hosts: localhost
+			  gather_facts: false
+			  module_defaults:
+			    group/virtgo.kubevirt.kubevirt: {namespace: $NS}
+			  tasks:
+			    - virtgo.kubevirt.kubevirt_vm:
+			        name: web
+			        run_strategy: Always
+			        annotations: {sandbox.virtgo.kubevirt/ready-delay: hold}
+			        spec:
+			          domain: {devices: {}, memory: {guest: 64Mi}}
+			          volumes: [{name: root, containerDisk: {image: example.com/os}}]
+			        wait: true
+			        wait_timeout: 500
+			      async: 600
+			      poll: 0
+			      register: job
+			    - virtgo.kubevirt.vmi_info: {name: web, wait_condition: {type: Ready, status: "False"}, wait: true}
+			    - name: meanwhile
+			      ansible.builtin.async_status: {jid: "{{ job.ansible_job_id }}"}
+			    - virtgo.kubevirt.kubevirt_vm:
+			        name: web
+			        run_strategy: Always
+			        annotations: {sandbox.virtgo.kubevirt/ready-delay: 0s}
+			        wait: true
+			    - name: collect
+			      ansible.builtin.async_status: {jid: "{{ job.ansible_job_id }}"}
+			      register: collected
+			      until: collected is finished
+			      retries: 100
+			      delay: 1
+		`, version)
+
+		// The oldest Ansible answers with a number.
+		assert.Contains(t, []string{"0", "false"}, fmt.Sprint(results["meanwhile"].Get("finished")))
+		assert.True(t, results["collect"].Bool("changed"))
+		assert.True(t, results["collect"].Bool("result.status.ready"))
+		assert.Equal(t, h.Get(harness.VM, "web").Text("metadata.uid"), results["collect"].Text("result.metadata.uid"))
 	})
 }
 
