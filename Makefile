@@ -38,11 +38,13 @@ BUILD := $(ROOMY) go build -ldflags='-s -w'
 MAIN := ./collection/cmd/virtgo_kubevirt
 # The packages whose tests need a running sandbox.
 E2E_PACKAGES = $(shell go list -e ./tests/... | grep -E '/tests/e2e|/tests/sandbox/.*conformance')
-# go vet is part of `make lint`.
+# The end-to-end tests of the concurrent packages.
+export RACE_TESTS := ^Test(Fleet|Upload|Faults.*Wait|VMWait|InfoWaits|ResourceWaits)
+# golangci-lint runs go vet's checks.
 GO_TEST := go test -vet=off
 
 .PHONY: help demo test build generate modules install dist release sandbox-up sandbox-down \
-	lint lint-go lint-python lint-ansible lint-scripts lint-generated unit e2e integration bench \
+	lint lint-go lint-python lint-ansible lint-scripts lint-generated unit e2e race coverage integration bench \
 	clean compile have-go sandbox-build
 
 help: ## List the targets
@@ -102,7 +104,6 @@ lint-generated: have-go
 lint-go: have-go tools-lint
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l collection internal modules tests) || exit 1; \
 	if [ -n "$$unformatted" ]; then echo "Run gofmt -w on:" $$unformatted; exit 1; fi
-	$(ROOMY) go vet ./collection/... ./internal/... ./modules/...
 	$(ROOMY) "$(TOOLS)/lint/bin/golangci-lint" run
 
 lint-python: tools-lint
@@ -120,11 +121,17 @@ lint-scripts: tools-lint
 	  $(wildcard tests/e2e/*/testdata/*.sh)
 
 unit: have-go tools-sandbox ## Run the Go tests that need no running sandbox (RUN=pattern)
-	$(GO_TEST) -run '$(value RUN)' $(filter-out $(E2E_PACKAGES),$(shell go list -e ./...))
+	$(GO_TEST) -run '$(value RUN)' $(filter-out $(E2E_PACKAGES),$(shell go list -e ./...)) $(TESTFLAGS)
 
 # More tests at once cost more in all: the simulator retries and the tests poll for as long as each one lasts.
 e2e: install sandbox-up tools-ansible-newest tools-ansible-oldest tools-ansible-peer tools-ssh ## Run the Go tests against the sandbox (RUN=pattern)
 	PATH="$(TOOLS)/ssh/bin:$$PATH" $(GO_TEST) -count=1 -parallel=4 -timeout=20m -run '$(value RUN)' $(TESTFLAGS) $(E2E_PACKAGES)
+
+race: have-go install sandbox-up tools-ansible-newest tools-ansible-oldest ## Run the tests of fleets, waits and uploads under the race detector (RUN=pattern)
+	$(ROOMY) tools/race '$(or $(value RUN),$(RACE_TESTS))' $(E2E_PACKAGES)
+
+coverage: have-go ## Report the statement coverage of the unit and end-to-end tests together (RUN=pattern)
+	@$(ROOMY) tools/coverage
 
 integration: install tools-sandbox $(if $(TEST_KUBECONFIG),,sandbox-up) ## Run ansible-test (TARGETS=, ANSIBLE=2.14|newest, TEST_KUBECONFIG=)
 	tools/integration $(ANSIBLE) $(TARGETS)

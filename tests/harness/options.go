@@ -24,12 +24,17 @@ type invocation struct {
 	flags   []string
 }
 
-// newInvocation takes nothing from the ambient environment but PATH.
+// newInvocation takes nothing from the ambient environment but PATH, and where an instrumented executable reports.
 func (h *Harness) newInvocation(options []Option) *invocation {
 	h.t.Helper()
 	run := &invocation{h: h, timeout: patience, ansible: Newest, env: map[string]string{
 		"PATH": os.Getenv("PATH"), "HOME": h.Dir, "LC_ALL": "C.UTF-8", kubeconfigVariable: h.Kubeconfig,
 	}}
+	for _, name := range []string{"GOCOVERDIR", "GORACE"} {
+		if value, set := os.LookupEnv(name); set {
+			run.env[name] = value
+		}
+	}
 	for _, option := range options {
 		option(run)
 	}
