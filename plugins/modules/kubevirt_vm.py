@@ -40,12 +40,13 @@ options:
     default: kubevirt.io/v1
   state:
     description:
-      - C(present) creates or updates the VM. C(absent) deletes it, and with it the disks of its DataVolume templates.
-      - The others do what C(present) does and then see to its power, under any run strategy. C(started), or C(running), also unpauses. C(restarted) replaces the VMI and C(rebooted) asks the guest to reboot; both act on every run, and start a stopped VM. C(paused) starts a stopped one paused.
+      - 'C(present) creates or updates the VM. C(absent) deletes it, and with it the disks of its DataVolume templates. C(patched) edits a VM that exists: it never creates or starts one, and fails if there is none.'
+      - The others do what C(present) does and then see to its power, under any run strategy. C(started), or C(running), also unpauses. C(restarted) replaces the VMI and C(rebooted) asks the guest to reboot; both act on every run, and start a stopped VM. C(paused) starts a stopped one paused. With C(keep_power), these three leave it stopped.
     type: str
     default: present
     choices:
       - present
+      - patched
       - absent
       - started
       - running
@@ -70,7 +71,7 @@ options:
       - Once
   keep_power:
     description:
-      - Leave a stopped VM stopped. Without this, a C(present) task that describes the VM and gives no run option starts it, with a warning. A new VM runs either way.
+      - Leave a stopped VM stopped, also when C(state) is C(restarted), C(rebooted) or C(paused). Without this, a C(present) task that describes the VM and gives no run option starts it, with a warning. A new VM runs either way.
     type: bool
     default: false
   grace_period_seconds:

@@ -4,6 +4,7 @@ package vm
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"virtgo.kubevirt/internal/kube/apply"
@@ -23,6 +24,9 @@ type Job struct {
 	deleting *apply.DeleteOptions
 	target   status.Target
 	lastPlan *plan
+	// keepsPower is set when keep_power is true and no default, and idle holds the warnings about options that have no effect.
+	keepsPower bool
+	idle       []string
 }
 
 // Prepare finds every fault that needs no request. given tells which options the user set.
@@ -37,7 +41,10 @@ func Prepare(opts Options, given func(option string) bool) (*Job, error) {
 	if err := opts.Target.WaitCondition.Settle(); err != nil {
 		return nil, err
 	}
-	return &Job{Request: request, deleting: opts.DeleteOptions, Waiting: opts.Waiting, target: opts.Target}, nil
+	return &Job{
+		Request: request, deleting: opts.DeleteOptions, Waiting: opts.Waiting, target: opts.Target,
+		keepsPower: opts.VM.KeepPower && given("keep_power"), idle: opts.idle(request, given),
+	}, nil
 }
 
 // Result is what became of one VM. It is meaningful after a failure too.
@@ -98,7 +105,7 @@ type Shared struct {
 
 // Run does one job, and fills in result as far as it gets. shared is nil for a VM that is not part of a fleet.
 func Run(ctx context.Context, t *task.Task, job *Job, shared *Shared, result *Result) (err error) {
-	for _, warning := range job.Warnings {
+	for _, warning := range slices.Concat(job.Warnings, job.idle) {
 		t.Warn(warning)
 	}
 	r := &run{Control: NewControl(t, job.Ref, shared), job: job, result: result}

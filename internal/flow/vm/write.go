@@ -2,11 +2,13 @@ package vm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
@@ -20,8 +22,7 @@ func (r *run) write(ctx context.Context) (apply.Outcome, error) {
 		case stored.Deleting():
 			return nil, fmt.Errorf("cannot change %s: it is being deleted", r.ref)
 		case stored == nil && !r.job.Describes:
-			return nil, fmt.Errorf("%s not found, and the task does not say what to create: check the name and namespace, "+
-				"or describe the VM with spec, definition, or options such as memory and disks", r.ref)
+			return nil, r.job.Missing()
 		}
 		write, merged, err = r.job.Wanted(stored).Plan(r.ref, stored)
 		return write, err
@@ -40,11 +41,37 @@ func (r *run) write(ctx context.Context) (apply.Outcome, error) {
 	if r.job.Replaces() && outcome.Method == object.Updated {
 		r.result.Method = object.Replaced
 	}
+	if missing, found := errors.AsType[*vmspec.MissingError](err); found {
+		missing.Nearest = r.nearestName(ctx)
+	}
 	if err != nil {
 		return outcome, r.job.Explain(err, client.AsError(err).Status, outcome.Before)
 	}
 	for _, warning := range merged.Warnings(outcome.Before, outcome.Object) {
 		r.Warn(warning)
 	}
+	r.keepPower(outcome)
 	return outcome, nil
+}
+
+// nearestName returns the VM that a mistyped name probably meant, or "". It is only a courtesy, so it never fails.
+func (r *run) nearestName(ctx context.Context) string {
+	type named struct {
+		Metadata struct {
+			Name string `json:"name"`
+		} `json:"metadata"`
+	}
+	var names []string
+	if r.shared != nil {
+		for _, other := range r.shared.VMs.All() {
+			if other.Namespace() == r.ref.Namespace {
+				names = append(names, other.Name())
+			}
+		}
+	} else if others, err := client.ListAs[named](ctx, r.Client, r.ref.In(r.ref.Namespace)); err == nil {
+		for _, other := range others {
+			names = append(names, other.Metadata.Name)
+		}
+	}
+	return phrase.Nearest(r.ref.Name, names)
 }

@@ -6,6 +6,7 @@ type State string
 // The states. The option also takes running, for Started.
 const (
 	Present   State = "present"
+	Patched   State = "patched"
 	Absent    State = "absent"
 	Started   State = "started"
 	Stopped   State = "stopped"

@@ -17,11 +17,12 @@ type Options struct {
 	// Version of KubeVirt's API in which the object is read and written.
 	APIVersion string `option:"api_version" default:"kubevirt.io/v1"`
 	// `present` creates or updates the VM. `absent` deletes it, and with it the disks of its DataVolume templates.
+	// `patched` edits a VM that exists: it never creates or starts one, and fails if there is none.
 	//
 	// The others do what `present` does and then see to its power, under any run strategy. `started`, or `running`,
 	// also unpauses. `restarted` replaces the VMI and `rebooted` asks the guest to reboot; both act on every
-	// run, and start a stopped VM. `paused` starts a stopped one paused.
-	State power.State `option:"state" default:"present" choices:"present,absent,started,running,stopped,restarted,paused,rebooted"`
+	// run, and start a stopped VM. `paused` starts a stopped one paused. With `keep_power`, these three leave it stopped.
+	State power.State `option:"state" default:"present" choices:"present,patched,absent,started,running,stopped,restarted,paused,rebooted"`
 
 	// Sets `spec.running`, which KubeVirt has deprecated in favour of `run_strategy`.
 	//
@@ -29,8 +30,8 @@ type Options struct {
 	Running *bool `option:"running"`
 	// Sets `spec.runStrategy`.
 	RunStrategy string `option:"run_strategy" choices:"Always,Halted,Manual,RerunOnFailure,Once"`
-	// Leave a stopped VM stopped. Without this, a `present` task that describes the VM
-	// and gives no run option starts it, with a warning. A new VM runs either way.
+	// Leave a stopped VM stopped, also when `state` is `restarted`, `rebooted` or `paused`. Without this, a `present`
+	// task that describes the VM and gives no run option starts it, with a warning. A new VM runs either way.
 	KeepPower bool `option:"keep_power" default:"false"`
 	// Seconds that the guest gets to shut down when `state` is `stopped`. `0` cuts the power, which can
 	// lose data, and is the only value that KubeVirt takes for a restart.

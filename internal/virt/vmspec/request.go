@@ -16,8 +16,11 @@ import (
 
 // Request is a task's options, checked and typed. It is never changed, so it is safe for concurrent use.
 type Request struct {
-	Ref   object.Ref
+	Ref object.Ref
+	// State is never Patched: that is Present with EditsOnly.
 	State power.State
+	// EditsOnly is set when the task may neither create nor start the VM.
+	EditsOnly bool
 	// Describes is set when the options say what the VM is made of, so that a missing one can be created.
 	Describes         bool
 	RestartIfRequired bool
@@ -41,8 +44,12 @@ func Prepare(opts Options) (*Request, error) {
 		GracePeriod:       opts.GracePeriodSeconds,
 		keepPower:         opts.KeepPower,
 	}
-	if request.State == "running" {
+	switch request.State {
+	case "running":
 		request.State = power.Started
+	case power.Patched:
+		request.State, request.EditsOnly = power.Present, true
+	default:
 	}
 	definition, err := readDefinition(opts.Definition)
 	if err != nil {
@@ -65,7 +72,7 @@ func Prepare(opts Options) (*Request, error) {
 	request.strategy = b.addRunOption(opts, request.State)
 	b.checkSwitches(opts, request.State)
 
-	request.wanted, request.Describes, request.Warnings = b.wanted, b.describes, b.typer.Warnings()
+	request.wanted, request.Describes, request.Warnings = b.wanted, b.describes && !request.EditsOnly, b.typer.Warnings()
 	return request, b.err()
 }
 
@@ -82,6 +89,8 @@ func (r *Request) identify(opts Options, definition object.Object) error {
 		return errors.New("one of the following is required: name, generate_name")
 	case name == "" && r.State == power.Absent:
 		return errors.New("state is absent but all of the following are missing: name")
+	case name == "" && r.EditsOnly:
+		return errors.New("state is patched but all of the following are missing: name")
 	case name == "":
 		name, r.prefix = object.GenerateName(prefix), prefix
 	}
@@ -168,6 +177,16 @@ func (r *Request) StartsUnasked() bool {
 	return r.State == power.Present && r.Describes && r.strategy == "" && !r.keepPower
 }
 
+// Starts reports whether the task's run option would start the stored VM, which is stopped.
+func (r *Request) Starts(stored object.Object) bool {
+	switch r.strategy {
+	case "", kubevirtv1.RunStrategyHalted, kubevirtv1.RunStrategyManual, status.RunStrategy(stored):
+		return false
+	default:
+		return stored != nil && power.FromStatus(stored).Heading() == power.Stopped
+	}
+}
+
 // Wanted returns what the task wants of the VM that is stored, or missing, with the run strategy that follows from its power.
 func (r *Request) Wanted(stored object.Object) Wanted {
 	wanted := r.wanted
@@ -180,6 +199,8 @@ func (r *Request) Wanted(stored object.Object) Wanted {
 		if r.strategy == "" {
 			wanted.patch.Set(r.State != power.Stopped, "spec", "running")
 		}
+	case r.EditsOnly && r.Starts(stored):
+		wanted.patch = withoutRunFields(wanted.patch)
 	case r.Halts() && status.Requested(stored, kubevirtv1.StartRequest):
 		// KubeVirt would turn Halted into Always. Goal.Halt writes it once the request is gone.
 		wanted.patch = withoutRunFields(wanted.patch)
