@@ -9,7 +9,7 @@
 //	// Name of the virtual machine.
 //	Name string `option:"name,required" aliases:"a,b" default:"x" choices:"x,y"`
 //
-// The flags of the option tag are required, no_log and path. The Go type gives
+// The flags of the option tag are required, no_log, keep_blank and path. The Go type gives
 // the Ansible type:
 //
 //	string, bool, int, int64, float64          str, bool, int, float; a pointer is nil when not given
@@ -21,7 +21,9 @@
 // An embedded struct, or a field tagged `option:",group"`, is a group of options
 // that joins its parent's.
 //
-// A null option counts as not given. Inside
+// A null option counts as not given. So does a blank one, which is empty text or white space, and a list's blank items
+// are dropped. The flag keep_blank is for an option whose blank has a meaning, or has to be refused because the
+// task would act on more without the option. Inside
 // dicts and raw values, nulls are kept, integers are int64 and other numbers
 // float64. An integer too large for int64 is kept as a string of its digits.
 //

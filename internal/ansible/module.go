@@ -51,6 +51,16 @@ func (m Module) Declaration() (*Declaration, error) {
 	return Declare(m.OptionsType, m.Defaults)
 }
 
+// Decode validates a task's arguments. It returns the options, as a pointer to the module's struct, also after an error.
+func (m Module) Decode(runner *Runner, args map[string]any) (opts any, err error) {
+	if runner.declaration, err = m.Declaration(); err != nil {
+		return nil, fmt.Errorf("the options of %s are declared wrongly, which is a bug in it: %w", m.Name, err)
+	}
+	opts = reflect.New(m.OptionsType).Interface()
+	runner.options, runner.given, err = runner.declaration.decode(runner, nil, args, opts)
+	return opts, err
+}
+
 // pick finds the requested module, or else the one that the executable is named after.
 func pick(modules []Module, requested, executable string) (Module, error) {
 	name := requested

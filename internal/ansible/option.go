@@ -34,6 +34,8 @@ type Option struct {
 	Elements Type
 	Required bool
 	NoLog    bool
+	// KeepBlank makes a blank a value. For any other option it is not given.
+	KeepBlank bool
 	// Default and Choices are coerced to the option's type. A nil Default is none.
 	Default any
 	Choices []any
@@ -131,12 +133,14 @@ func (o *Option) setFlag(flag string) error {
 		o.Required = true
 	case flag == "no_log":
 		o.NoLog = true
+	case flag == "keep_blank":
+		o.KeepBlank = true
 	case flag == "path" && o.Type == TypeStr:
 		o.Type = TypePath
 	case flag == "path" && o.Elements == TypeStr:
 		o.Elements = TypePath
 	default:
-		return fmt.Errorf("the flag %q does not apply: there are required, no_log and, for strings, path", flag)
+		return fmt.Errorf("the flag %q does not apply: there are required, no_log, keep_blank and, for strings, path", flag)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package ansible
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -130,6 +131,12 @@ func (o outcome) addInvocation(fields map[string][]byte, runner *Runner) error {
 
 // assemble masks the encoded fields and joins them into one line.
 func assemble(fields map[string][]byte, runner *Runner) []byte {
+	for _, key := range []string{"msg", "warnings"} {
+		var said any
+		if json.Unmarshal(fields[key], &said) == nil {
+			runner.lookForSecrets(said)
+		}
+	}
 	everywhere, inMessages := runner.masks()
 	var parts [][]byte
 	opener := []byte("{")

@@ -101,11 +101,7 @@ func (c Call) execute(ctx context.Context, runner *Runner, ended *outcome) error
 	if err != nil {
 		return err
 	}
-	declaration, err := module.Declaration()
-	if err != nil {
-		return fmt.Errorf("the options of %s are declared wrongly, which is a bug in it: %w", module.Name, err)
-	}
-	runner.CheckMode, runner.DiffMode = settings.checkMode, settings.diffMode
+	runner.CheckMode, runner.DiffMode, runner.ReadOnly = settings.checkMode, settings.diffMode, module.ReadOnly
 	runner.module, runner.ignoreUnknown = cmp.Or(settings.calledAs, module.Name), settings.ignoreUnknown
 	if settings.progress && !settings.noLog && c.Stderr != nil {
 		runner.mu.Lock()
@@ -113,15 +109,13 @@ func (c Call) execute(ctx context.Context, runner *Runner, ended *outcome) error
 		runner.mu.Unlock()
 	}
 
-	opts := reflect.New(module.OptionsType).Interface()
-	values, given, err := declaration.decode(runner, nil, args, opts)
-	if settings.verbosity >= invocationVerbosity && !settings.noLog {
-		ended.invocation = &invocation{declaration: declaration, values: jsonvalue.Copy(values).(map[string]any)}
+	opts, err := module.Decode(runner, args)
+	if opts != nil && settings.verbosity >= invocationVerbosity && !settings.noLog {
+		ended.invocation = &invocation{declaration: runner.declaration, values: jsonvalue.Copy(runner.options).(map[string]any)}
 	}
 	if err != nil {
 		return err
 	}
-	runner.given = given
 
 	ended.result = reflect.New(module.ResultType).Interface()
 	err = module.run(ctx, runner, opts, ended.result)

@@ -10,17 +10,22 @@ import (
 // Its methods are safe for concurrent use, and the zero value works in tests.
 type Runner struct {
 	CheckMode, DiffMode bool
+	// ReadOnly is that of the module's Spec.
+	ReadOnly bool
 
 	// These are set before the module runs.
 	module        string
 	ignoreUnknown bool
 	given         Given
+	declaration   *Declaration
+	options       map[string]any
 
 	mu       sync.Mutex
 	progress *progress
 	report   func() Report
 	warnings []string
 	edits    []func(args map[string]any)
+	find     func(value any) []string
 	// secrets are hidden everywhere. messageSecrets holds them too, and every quoted form.
 	secrets, messageSecrets masks
 }
@@ -35,6 +40,14 @@ type Diff struct {
 // It takes the option's own name, or a suboption's path as in [Given].
 func (r *Runner) Given(option string) bool {
 	return r.given[option]
+}
+
+// Option returns the coerced value of an option, or nil. Do not modify it.
+func (r *Runner) Option(name string) any { return r.options[name] }
+
+// Declares tells whether the module has an option of that name.
+func (r *Runner) Declares(name string) bool {
+	return r.declaration != nil && r.declaration.option(name) != nil
 }
 
 // Report is what a module has done so far, or would have in check mode.
@@ -110,8 +123,30 @@ func (r *Runner) MaskInMessages(secrets ...string) {
 	}
 }
 
+// FindSecretsWith names a function that knows secrets by their looks. What it finds in
+// the task's options, or in a message, is masked as by [Runner.MaskInMessages].
+func (r *Runner) FindSecretsWith(find func(value any) []string) {
+	r.mu.Lock()
+	first := r.find == nil
+	r.find = find
+	r.mu.Unlock()
+	if first {
+		r.lookForSecrets(r.options)
+	}
+}
+
+func (r *Runner) lookForSecrets(value any) {
+	r.mu.Lock()
+	find := r.find
+	r.mu.Unlock()
+	if find != nil {
+		r.MaskInMessages(find(value)...)
+	}
+}
+
 // Scrub applies all masks to a message, for modules that put messages in their result.
 func (r *Runner) Scrub(message string) string {
+	r.lookForSecrets(message)
 	_, inMessages := r.masks()
 	return hide(message, inMessages)
 }

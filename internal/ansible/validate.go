@@ -72,6 +72,7 @@ func (v *validation) result() error {
 // options returns the valid options of raw, coerced and under their own names.
 func (v *validation) options(d *Declaration, raw map[string]any, at location) map[string]any {
 	v.findUndeclared(d, raw, at)
+	raw = d.WithoutBlanks(raw)
 	values := v.gather(d, raw, at)
 	v.failAt(at, d.Rules.checkExclusions(values))
 
@@ -186,7 +187,7 @@ func (v *validation) findUndeclared(d *Declaration, raw map[string]any, at locat
 			continue
 		}
 		if advice, refused := d.Rules.Refused[name]; refused {
-			if raw[name] != nil {
+			if raw[name] != nil && !IsBlank(raw[name]) {
 				v.fail(v.unsupported(at.dotted(name), advice))
 			}
 			continue

@@ -21,7 +21,7 @@ type Options struct {
 	// The name of the group that holds the whole cluster. By default it is made from the API server's URL.
 	Name string `option:"name"`
 	// The namespaces to read. By default, all that the credentials can read.
-	Namespaces []string `option:"namespaces"`
+	Namespaces []string `option:"namespaces,keep_blank"`
 	// A label selector, applied to VMs and to VMIs separately.
 	LabelSelector string `option:"label_selector"`
 	// The network whose address becomes `ansible_host`. By default, that of the first interface.
@@ -32,7 +32,7 @@ type Options struct {
 	// Has no effect with `network_name`.
 	UseService bool `option:"use_service" default:"true"`
 	// The domain that ends secondary DNS names and, with `append_base_domain`, node names. On OpenShift it is discovered.
-	BaseDomain *string `option:"base_domain"`
+	BaseDomain *string `option:"base_domain,keep_blank"`
 	// Add the base domain to the node's name when a NodePort Service is used.
 	AppendBaseDomain bool `option:"append_base_domain" default:"false"`
 	// Set `ansible_port` to null when no Service gives a port. Turn it off to set the port in group variables.

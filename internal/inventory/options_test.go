@@ -43,7 +43,6 @@ func TestReadConfig(t *testing.T) {
 		`host_format: "{{ name }}"`:              "single braces",
 		`host_format: "{node}"`:                  "{node} is not known",
 		`host_format: "{name"`:                   "no partner",
-		`host_format: ""`:                        "empty",
 	} {
 		_, err := readConfig(&ansible.Runner{}, objecttest.Parse(t, file))
 		assert.ErrorContains(t, err, want, file)

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"virtgo.kubevirt/internal/kube/config"
-	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt"
 )
 
 // snapshotVersion changes when an older snapshot would be misread. One of another version is fetched again.
@@ -76,31 +76,23 @@ func (m *vm) ownerUID() string {
 
 // keepUsable drops the VMs that make no host, and the annotations that must not be stored.
 func keepUsable(vms []vm) []vm {
-	kept := vms[:0]
+	kept, secret := vms[:0], secretAnnotations()
 	for _, m := range vms {
 		if m.complete() {
-			maps.DeleteFunc(m.Metadata.Annotations, holdsSecrets)
+			maps.DeleteFunc(m.Metadata.Annotations, secret)
 			kept = append(kept, m)
 		}
 	}
 	return kept
 }
 
-// holdsSecrets finds Ignition data, and the copies of a manifest with cloud-init data or
-// credentials that tools keep, as `kubectl apply` does in last-applied-configuration.
-func holdsSecrets(key, value string) bool {
-	// Rancher's copy is compressed.
-	if key == "kubevirt.io/ignitiondata" || key == "objectset.rio.cattle.io/applied" {
-		return true
+// secretAnnotations returns the test for an annotation that is a secret, or a copy of a manifest that has one.
+func secretAnnotations() func(key, value string) bool {
+	rules := virt.SecretRules()
+	return func(key, value string) bool {
+		return rules.SecretAnnotation(key, value) || strings.Contains(value, "#cloud-config") ||
+			strings.Contains(value, `"userData`) || strings.Contains(value, `"networkData`)
 	}
-	for _, marker := range []string{`"userData`, `"networkData`, "#cloud-config"} {
-		if strings.Contains(value, marker) {
-			return true
-		}
-	}
-	var manifest any
-	return strings.Contains(value, `"dataVolumeTemplates"`) && json.Unmarshal([]byte(value), &manifest) == nil &&
-		len(disks.Credentials(manifest)) > 0
 }
 
 // query leaves out secrets, and the environment: like any inventory cache, ours belongs to the file.

@@ -51,6 +51,7 @@ func TestASnapshotServesOnlyTheSameQuery(t *testing.T) {
 }
 
 func TestHoldsSecrets(t *testing.T) {
+	holdsSecrets := secretAnnotations()
 	const applied = "kubectl.kubernetes.io/last-applied-configuration"
 	for value, want := range map[string]bool{
 		`{"cloudInitNoCloud":{"userData":"x"}}`:                                          true,

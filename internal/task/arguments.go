@@ -9,7 +9,10 @@ import (
 
 // HideArguments keeps the secrets in a task's options out of its result. Open does that
 // too, so call it only if something can fail before.
-func HideArguments(runner *ansible.Runner) { runner.EditInvocation(maskArguments) }
+func HideArguments(runner *ansible.Runner) {
+	runner.FindSecretsWith(redact.Credentials)
+	runner.EditInvocation(maskArguments)
+}
 
 // maskArguments masks, in place, the secrets in a task's options as Ansible
 // shows them at -vvv. Options may be misspelt or hold whole manifests as text,
@@ -17,7 +20,9 @@ func HideArguments(runner *ansible.Runner) { runner.EditInvocation(maskArguments
 func maskArguments(args map[string]any) {
 	for key, value := range args {
 		folded := strings.ToLower(strings.ReplaceAll(key, "_", ""))
-		secret := strings.HasPrefix(folded, "userdata") || folded == "stringdata" || folded == "data" && args["kind"] != "ConfigMap"
+		secret := strings.HasPrefix(folded, "userdata") || strings.HasPrefix(folded, "networkdata") ||
+			strings.HasSuffix(folded, "ignitiondata") || strings.HasSuffix(folded, "unattend.xml") || strings.HasSuffix(folded, "clone.token") ||
+			folded == "stringdata" || folded == "data" && args["kind"] != "ConfigMap"
 		if secret && value != nil {
 			args[key] = redact.Mask
 		} else {
@@ -43,7 +48,10 @@ func maskArgument(value any) any {
 }
 
 func mentionsSecrets(text string) bool {
-	for _, sign := range []string{"cloudInit", "#cloud-config", "userData", "Secret", "stringData", "data:", `"data"`, "clone.token"} {
+	for _, sign := range []string{
+		"cloudInit", "#cloud-config", "userData", "networkData", "ignitiondata", "nattend.xml", "extraHeaders",
+		"Secret", "stringData", "data:", `"data"`, "clone.token",
+	} {
 		if strings.Contains(text, sign) {
 			return true
 		}

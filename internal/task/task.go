@@ -3,9 +3,13 @@
 package task
 
 import (
+	"cmp"
+
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/kube/apply"
+	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/config"
+	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/redact"
 	"virtgo.kubevirt/internal/kube/wait"
 	"virtgo.kubevirt/internal/virt"
@@ -48,20 +52,27 @@ func Open(runner *ansible.Runner, opts Options, needWait ...string) (*Task, erro
 	HideArguments(runner)
 	t := &Task{runner: runner, masks: runner, progress: runner.Progress, Writer: apply.Writer{
 		Changes: &apply.ChangeSet{}, Conceal: runner.MaskInMessages, CheckMode: runner.CheckMode, DiffMode: runner.DiffMode,
+		OtherManager: func(stored object.Object, deleted bool) string {
+			return virt.OtherManager(stored, deleted, client.FieldManager)
+		},
 	}}
 	runner.ReportFrom(t.report)
 
-	err := opts.Waiting.Settle(runner.Given, needWait...)
+	err := cmp.Or(checkNames(runner), opts.Waiting.Settle(runner.Given, needWait...))
 	if err != nil {
 		return nil, err
 	}
-	rules := redact.Rules{SecretKeys: virt.SecretKeys(), OtherMasks: []string{ansible.MaskedValue}}
+	rules := virt.SecretRules()
+	rules.OtherMasks = []string{ansible.MaskedValue}
 	if t.Redactor, err = redact.New(opts.Output, rules); err != nil {
 		return nil, err
 	}
+	t.Redactor.Faithful = runner.ReadOnly
 	if t.Client, err = virtclient.Connect(t, opts.Connection); err != nil {
 		return nil, err
 	}
+	// Any later answer may quote what an object holds, whichever task stored it.
+	t.Client.OnRead = t.Guard
 	t.Virt = virtclient.On(t.Client)
 	return t.Within(opts.Waiting), nil
 }

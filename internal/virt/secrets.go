@@ -1,11 +1,23 @@
 package virt
 
-// SecretKeys lists the keys that hold a secret, by the key of the mapping that they are in.
-func SecretKeys() map[string][]string {
-	userData := []string{"userData", "userDataBase64"}
-	return map[string][]string{
-		"cloudInitNoCloud":     userData,
-		"cloudInitConfigDrive": userData,
-		"annotations":          {"cdi.kubevirt.io/storage.clone.token", "cdi.kubevirt.io/storage.extended.clone.token"},
+import "virtgo.kubevirt/internal/kube/redact"
+
+// SecretRules say where KubeVirt and CDI keep secrets.
+func SecretRules() redact.Rules {
+	const cdi = "cdi.kubevirt.io/storage."
+	cloudInit := []string{"userData", "userDataBase64", "networkData", "networkDataBase64"}
+	// A sysprep volume takes these from a ConfigMap, or from a Secret.
+	answerFiles := []string{"autounattend.xml", "unattend.xml"}
+	source := []string{"url", "extraHeaders"}
+	return redact.Rules{
+		SecretKeys: map[string][]string{
+			"cloudInitNoCloud": cloudInit, "cloudInitConfigDrive": cloudInit,
+			"data": answerFiles, "binaryData": answerFiles,
+			"annotations": {"kubevirt.io/ignitiondata", cdi + "clone.token", cdi + "extended.clone.token"},
+		},
+		CredentialKeys: map[string][]string{
+			"http": source, "s3": source, "gcs": source, "registry": source, "imageio": source, "vddk": source,
+			"annotations": {cdi + "import.endpoint", cdi + "import.extraHeaders"},
+		},
 	}
 }

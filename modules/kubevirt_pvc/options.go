@@ -43,11 +43,6 @@ type options struct {
 	Common     task.Options            `option:",group"`
 }
 
-// Secrets hides the credentials in the source's URL and headers.
-func (o *options) Secrets() []string {
-	return disks.Credentials([]any{o.CDISource, o.Annotations, o.Definition})
-}
-
 func (o *options) request(warn func(string)) (disks.Request, error) {
 	request := disks.Request{BindImmediately: o.BindImmediately}
 	var typer schema.Typer

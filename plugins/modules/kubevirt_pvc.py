@@ -56,7 +56,7 @@ options:
       - storage
   storage_class_name:
     description:
-      - The storage class. The default is the cluster's; for a DataVolume, its default for VMs comes first.
+      - The storage class. The default is the cluster's; for a DataVolume, its default for VMs comes first. An empty text means no class, as in Kubernetes.
     type: str
   access_modes:
     description:
@@ -155,7 +155,7 @@ options:
       - metadata.managedFields
   mask_secrets:
     description:
-      - Mask cloud-init user data, Secret values and CDI clone tokens in the returned objects. Diffs and messages are masked whatever this says.
+      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs, messages and the credentials of a disk's source are masked whatever this says.
     type: bool
     default: true
 """

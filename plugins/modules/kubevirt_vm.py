@@ -309,7 +309,7 @@ options:
       - metadata.managedFields
   mask_secrets:
     description:
-      - Mask cloud-init user data, Secret values and CDI clone tokens in the returned objects. Diffs and messages are masked whatever this says.
+      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs, messages and the credentials of a disk's source are masked whatever this says.
     type: bool
     default: true
 notes:

@@ -30,6 +30,8 @@ _JINJA_DEFAULTS: dict[str, Any] = {
 def prepare(action: Any, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
     """Puts the files' content into `definition`. The executable parses it, and refuses options that conflict."""
     given = [name for name in _SOURCES if args.get(name) is not None]
+    if "src" in given and not str(args["src"]).strip():
+        given.remove("src")
     if given == ["template"]:
         templates = args["template"] if isinstance(args["template"], list) else [args["template"]]
         files = [_render(action, entry, task_vars) for entry in templates]

@@ -133,7 +133,10 @@ func (j *job) change(ctx context.Context) error {
 			return err
 		}
 
-		record := func() { j.Record(j.ref().String(), before.Content(), after.Content()) }
+		record := func() {
+			j.Record(j.ref().String(), before.Content(), after.Content())
+			j.WarnIfManaged(before, false)
+		}
 		receipt, err := j.send(ctx, after)
 		if receipt.Uncertain {
 			doubt = record

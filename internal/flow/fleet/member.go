@@ -3,8 +3,7 @@ package fleet
 import (
 	"context"
 	"fmt"
-
-	"k8s.io/apimachinery/pkg/util/validation"
+	"reflect"
 
 	"virtgo.kubevirt/internal/ansible"
 	vmflow "virtgo.kubevirt/internal/flow/vm"
@@ -45,7 +44,7 @@ func (f *Fleet) readEntries() error {
 	if _, _, err := ansible.Decode[vmflow.Options](f.runner, "vm_defaults", f.opts.VMDefaults, nil); err != nil {
 		return err
 	}
-	defaults := vmspec.OverDefaults(f.opts.inherited(f.runner.Given), f.opts.VMDefaults)
+	defaults := vmspec.OverDefaults(f.opts.inherited(f.runner.Given), withoutBlanks(f.opts.VMDefaults))
 
 	var faults digest[string]
 	listedAt := map[[2]string]string{}
@@ -78,11 +77,23 @@ func (f *Fleet) readEntry(path string, defaults map[string]any, entry any) (*mem
 	default:
 		return nil, fmt.Errorf("%s must be a name, or a mapping of kubevirt_vm's options", path)
 	}
-	m, err := f.memberFrom(path, vmspec.OverDefaults(defaults, own))
-	if err == nil && len(validation.IsDNS1123Subdomain(m.ref.Name)) > 0 {
-		return nil, fmt.Errorf("%s: %q is not a valid name: use lower-case letters, digits, hyphens and dots, with a letter or digit at each end", path, m.ref.Name)
+	return f.memberFrom(path, vmspec.OverDefaults(defaults, withoutBlanks(own)))
+}
+
+// withoutBlanks keeps a blank option from cancelling a default. A blank name or namespace stays, to be
+// refused: the default would be another VM's.
+func withoutBlanks(options map[string]any) map[string]any {
+	declaration, err := ansible.Declare(reflect.TypeFor[vmflow.Options](), nil)
+	if err != nil {
+		return options // for Decode to report
 	}
-	return m, err
+	kept := declaration.WithoutBlanks(options)
+	for _, identity := range []string{"name", "namespace"} {
+		if ansible.IsBlank(options[identity]) {
+			kept[identity] = nil
+		}
+	}
+	return kept
 }
 
 // memberFrom reads the options of one VM.

@@ -13,7 +13,6 @@ import (
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/wait"
-	"virtgo.kubevirt/internal/virt/disks"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
 )
@@ -27,17 +26,17 @@ type Options struct {
 	// VM: all but the connection, `field_validation`, `hidden_fields` and `mask_secrets`.
 	//
 	// Here `keep_power` defaults to true. A VM that is not listed is left alone.
-	VMs []any `option:"vms"`
+	VMs []any `option:"vms,keep_blank"`
 	// Options for every entry of `vms`. An entry is laid over them: mappings merge, a list replaces a list, and an
 	// option that is null drops the default. They in turn override this task's `namespace`, `state`,
 	// `grace_period_seconds` and wait options.
 	VMDefaults map[string]any `option:"vm_defaults"`
 	// In place of `vms`, picks the existing VMs that match all of these, such as `app=web`. None may be
 	// empty. Needs a `state` other than `present` and `absent`: a selector never creates, edits or deletes.
-	LabelSelectors []string `option:"label_selectors"`
+	LabelSelectors []string `option:"label_selectors,keep_blank"`
 	// With `state: migrated`, picks the VMIs on this node, or those of them whose VM matches
 	// `label_selectors`. The node is not cordoned, and the task warns if it is schedulable.
-	SourceNode string `option:"source_node"`
+	SourceNode string `option:"source_node,keep_blank"`
 	// The namespace in which `label_selectors` and `source_node` look, and that of the entries of `vms` that name none.
 	Namespace string `option:"namespace"`
 	// Let `label_selectors` and `source_node` look in every namespace.
@@ -59,7 +58,7 @@ type Options struct {
 	MaxFailures int `option:"max_failures" default:"0"`
 	// With `state: restarted`, restart only the VMIs that were made before this time, so that running the task
 	// again finishes an interrupted roll. Such as `2025-06-01T22:00:00Z`, or seconds since 1970. A time without a zone is in UTC.
-	StartedBefore string `option:"started_before"`
+	StartedBefore string `option:"started_before,keep_blank"`
 
 	Waiting wait.Options  `option:",group"`
 	Target  status.Target `option:",group"`
@@ -73,9 +72,6 @@ func (Options) Rules() ansible.Rules {
 		RequiredBy:        map[string][]string{"vm_defaults": {"vms"}},
 	}
 }
-
-// Secrets returns the credentials that disks are imported with, also for a task that fails before it reads the entries.
-func (o Options) Secrets() []string { return disks.Credentials([]any{o.VMs, o.VMDefaults}) }
 
 // settle checks all but the entries of vms.
 func (o *Options) settle(given func(option string) bool) error {

@@ -1,6 +1,7 @@
 package info
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -10,6 +11,7 @@ import (
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/kube/wait"
 	"virtgo.kubevirt/internal/task"
+	"virtgo.kubevirt/internal/virt"
 )
 
 // RunAnyKind is [Run] for a kind as the user spelled it, which is judged by its own signs or by a condition.
@@ -33,7 +35,7 @@ func RunAnyKind(ctx context.Context, t *task.Task, opts *Options, given object.R
 		result.reportMissingAPI(t, err)
 		return nil
 	}
-	if err != nil {
+	if err = cmp.Or(err, virt.CheckName(resource.Named(opts.Namespace, opts.Name))); err != nil {
 		return err
 	}
 

@@ -21,9 +21,9 @@ import (
 // Options are the options of every info module.
 type Options struct {
 	// Return only the object of this name.
-	Name string `option:"name"`
+	Name string `option:"name,keep_blank"`
 	// The namespace to look in. Without it, all namespaces are searched.
-	Namespace string `option:"namespace"`
+	Namespace string `option:"namespace,keep_blank"`
 	// Label selectors that must all match, such as `app=web` or `tier in (a,b)`.
 	LabelSelectors []string `option:"label_selectors"`
 	// Field selectors that must all match, such as `metadata.name!=web`.

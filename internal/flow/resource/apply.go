@@ -51,7 +51,6 @@ func (r *run) apply(ctx context.Context, e *entry) error {
 	case current == nil:
 		return fmt.Errorf("cannot set the status of %s: it does not exist", e.ref)
 	}
-	r.hideImportCredentials(e.outcome.Before)
 	r.reportVM(e)
 	return r.writeStatus(ctx, e)
 }

@@ -12,7 +12,6 @@ import (
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt"
-	"virtgo.kubevirt/internal/virt/disks"
 	"virtgo.kubevirt/internal/virt/schema"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
@@ -180,20 +179,13 @@ func (r *run) locate(ctx context.Context, e *entry, definitions []*entry) error 
 		e.wanted.Remove("metadata", "namespace")
 	}
 	r.Guard(e.wanted)
-	r.hideImportCredentials(e.wanted)
-	return e.ref.Validate()
-}
-
-// hideImportCredentials masks the passwords and tokens in the URLs that disks are imported from.
-func (r *run) hideImportCredentials(o object.Object) {
-	switch o.Kind() {
-	case "DataVolume", "PersistentVolumeClaim":
-		r.Mask(disks.Credentials(map[string]any(o))...)
-	case "VirtualMachine":
-		r.Mask(disks.Credentials(o.Get("spec", "dataVolumeTemplates"))...)
-	case "VirtualMachinePool":
-		r.Mask(disks.Credentials(o.Get("spec", "virtualMachineTemplate", "spec", "dataVolumeTemplates"))...)
+	if err := cmp.Or(e.ref.Validate(), virt.CheckName(e.ref)); err != nil {
+		return err
 	}
+	if r.opts.State == Absent && e.ref.Doubtful() {
+		r.Warnf("few kinds allow a name like that of %s; check its spelling, since names are usually in lower case", e.ref)
+	}
+	return nil
 }
 
 func (r *run) typeObject(e *entry) error {

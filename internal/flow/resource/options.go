@@ -23,7 +23,7 @@ const (
 type Options struct {
 	// The objects: a mapping, a `List`, YAML or JSON text with any number of documents, or a list of these.
 	// A status and the server's bookkeeping, as in the output of `kubectl get -o yaml`, are left out.
-	Definition any `option:"definition" aliases:"resource_definition,inline"`
+	Definition any `option:"definition,keep_blank" aliases:"resource_definition,inline"`
 	// A YAML or JSON file with the objects, or its `http` or `https` URL. A file is looked for on the
 	// controller, as by the `copy` module, and may be vaulted; if it is not there, on the host that the task runs on.
 	Src string `option:"src"`
@@ -32,7 +32,7 @@ type Options struct {
 	// A Jinja template on the controller that renders to the objects, or a list of them. Each is a path, or a
 	// mapping of `path` and any of `variable_start_string`, `variable_end_string`, `block_start_string`,
 	// `block_end_string`, `comment_start_string`, `comment_end_string`, `trim_blocks`, `lstrip_blocks` and `newline_sequence`.
-	Template any `option:"template"`
+	Template any `option:"template,keep_blank"`
 
 	// The API version of objects that give none.
 	APIVersion string `option:"api_version" aliases:"api,version" default:"v1"`

@@ -21,7 +21,6 @@ func (r *run) remove(ctx context.Context, e *entry) error {
 	} else if err != nil {
 		return err
 	}
-	r.hideImportCredentials(stored)
 	var disks []string
 	if e.is("kubevirt.io", "VirtualMachine") {
 		disks = vmflow.OwnedDisks(ctx, r.Task, e.ref, stored, r.opts.DeleteOptions)

@@ -14,8 +14,8 @@ import (
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/kube/manifest"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/redact"
 	"virtgo.kubevirt/internal/textfile"
-	"virtgo.kubevirt/internal/virt/disks"
 )
 
 const (
@@ -32,7 +32,7 @@ type document struct {
 }
 
 // Secrets returns the credentials in the URL of src, which are masked even if the options are refused.
-func (o *Options) Secrets() []string { return disks.Credentials(o.Src) }
+func (o *Options) Secrets() []string { return redact.Credentials(o.Src) }
 
 // HideSources keeps the files' content out of what Ansible shows of a task. Call it first.
 func HideSources(runner *ansible.Runner) {

@@ -8,6 +8,7 @@ import (
 
 	"virtgo.kubevirt/internal/flow/volume"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/redact"
 	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt/disks"
 	"virtgo.kubevirt/internal/virt/schema"
@@ -36,7 +37,7 @@ func (o *Options) Secrets() []string {
 	if !strings.Contains(host, "://") {
 		host = "https://" + host
 	}
-	return disks.Credentials([]any{host, o.Path})
+	return redact.Credentials([]any{host, o.Path})
 }
 
 // Result is what became of an upload. It is meaningful after a failure too.

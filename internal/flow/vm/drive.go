@@ -166,6 +166,10 @@ func (c *Control) record(goal power.Goal, from power.Pair) {
 		before = "between VMIs"
 	}
 	c.Record(c.ref.String(), object.Object{"power": before}, object.Object{"power": after})
+	// Under the other strategies, a start or a stop leaves the spec as it is.
+	if strategy := status.RunStrategy(from.VM); strategy == kubevirtv1.RunStrategyHalted || strategy == kubevirtv1.RunStrategyAlways && goal.State == power.Stopped {
+		c.WarnIfManaged(from.VM, false)
+	}
 }
 
 // await waits until the VM has arrived, or until it is time to read and decide again.

@@ -11,6 +11,7 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/wait"
 	"virtgo.kubevirt/internal/task"
+	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -33,6 +34,9 @@ type Job struct {
 func Prepare(opts Options, given func(option string) bool) (*Job, error) {
 	request, err := vmspec.Prepare(opts.VM)
 	if err != nil {
+		return nil, err
+	}
+	if err := virt.CheckName(request.Ref); err != nil {
 		return nil, err
 	}
 	if err := opts.Waiting.Settle(given, status.TargetOptions()...); err != nil {

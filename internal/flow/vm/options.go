@@ -2,10 +2,8 @@ package vm
 
 import (
 	"virtgo.kubevirt/internal/ansible"
-	"virtgo.kubevirt/internal/jsonvalue"
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/wait"
-	"virtgo.kubevirt/internal/virt/disks"
 	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
@@ -42,13 +40,4 @@ func (Options) Rules() ansible.Rules {
 			"template_parameters": "process the OpenShift template first (oc process) and give its VirtualMachine as definition",
 		},
 	}
-}
-
-// Secrets returns the credentials in the URLs and headers that disks are imported with.
-func (o Options) Secrets() []string {
-	sources := []any{o.VM.Definition, jsonvalue.Copy(o.VM.DataVolumeTemplates)}
-	for _, volume := range o.VM.DataVolumes {
-		sources = append(sources, volume.Source)
-	}
-	return disks.Credentials(sources)
 }

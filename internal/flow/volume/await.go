@@ -100,7 +100,7 @@ func (m *Manager) until(ctx context.Context, waiter *wait.Waiter, aim string,
 				read(mirrors[i].All())
 			}
 			if o.Exists() {
-				m.see(o.Volume)
+				m.Volume = o.Volume
 			}
 			o.Time = time.Now()
 			return judge(o)

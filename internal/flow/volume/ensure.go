@@ -108,7 +108,7 @@ func (m *Manager) seeCreated(request disks.Request, created object.Object) {
 		// Later tasks can refer to the PVC that CDI would make.
 		volume.PVC = object.Merge(request.PVC, m.pvcRef.Stub())
 	}
-	m.see(volume)
+	m.Volume = volume
 }
 
 func (m *Manager) update(ctx context.Context, request disks.Request) error {
@@ -129,7 +129,7 @@ func (m *Manager) update(ctx context.Context, request disks.Request) error {
 			return object.Update(stored, request.UpdatedDataVolume(disks.Volume{DataVolume: stored, PVC: m.Volume.PVC})), nil
 		},
 	})
-	m.see(disks.Volume{DataVolume: outcome.Object, PVC: m.Volume.PVC})
+	m.Volume = disks.Volume{DataVolume: outcome.Object, PVC: m.Volume.PVC}
 	return err
 }
 
@@ -146,7 +146,7 @@ func (m *Manager) updatePVC(ctx context.Context, request disks.Request) error {
 			return object.Update(stored, request.UpdatedPVC(disks.Volume{DataVolume: m.Volume.DataVolume, PVC: stored})), nil
 		},
 	})
-	m.see(disks.Volume{DataVolume: m.Volume.DataVolume, PVC: outcome.Object})
+	m.Volume = disks.Volume{DataVolume: m.Volume.DataVolume, PVC: outcome.Object}
 	if client.IsForbidden(err) && wording.NoResize.In(client.AsError(err).Status.Message) {
 		size := request.Size()
 		reason := "it has no storage class"
@@ -197,7 +197,7 @@ func (m *Manager) outlastPredecessor(ctx context.Context, request disks.Request)
 		return fmt.Errorf("an earlier volume of this name is still being deleted: %w", err)
 	}
 	if m.CheckMode {
-		m.see(left)
+		m.Volume = left
 		return nil
 	}
 	return m.Read(ctx, needOf(request))

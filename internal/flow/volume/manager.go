@@ -53,7 +53,7 @@ func (m *Manager) Read(ctx context.Context, need Need) error {
 	if err != nil {
 		return err
 	}
-	m.see(disks.Volume{PVC: pvc})
+	m.Volume = disks.Volume{PVC: pvc}
 	owned := pvc.Owner(virt.DataVolumes.Kind) != nil
 	m.dataVolumeUnread = true
 	if need == DataVolumeOptional && pvc != nil && !owned {
@@ -65,16 +65,8 @@ func (m *Manager) Read(ctx context.Context, need Need) error {
 		return nil
 	}
 	m.dataVolumeUnread = err != nil
-	m.see(disks.Volume{DataVolume: dataVolume, PVC: pvc})
+	m.Volume = disks.Volume{DataVolume: dataVolume, PVC: pvc}
 	return m.Client.UnlessUnserved(ctx, virt.DataVolumes, err)
-}
-
-// see keeps a state, and keeps the credentials in its source out of the output.
-func (m *Manager) see(v disks.Volume) {
-	m.Volume = v
-	for _, part := range []any{v.DataVolume.Get("spec", "source"), v.PVC.Get("metadata", "annotations")} {
-		m.Mask(disks.Credentials(part)...)
-	}
 }
 
 // Filled reports whether the volume holds its data and is there to stay.

@@ -30,7 +30,7 @@ func (m *Manager) Remove(ctx context.Context) error {
 			return err
 		}
 		pvc, err := m.Delete(ctx, m.pvcRef, v.PVC, nil)
-		m.see(disks.Volume{DataVolume: dataVolume.Object, PVC: pvc.Object})
+		m.Volume = disks.Volume{DataVolume: dataVolume.Object, PVC: pvc.Object}
 		if err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (m *Manager) awaitDeparture(ctx context.Context, waiter *wait.Waiter, d dis
 			if d.DataVolume != "" {
 				v.DataVolume = mirrors[2].Get(namespace, name)
 			}
-			m.see(v)
+			m.Volume = v
 			return d.Judge(v, mirrors[1].All())
 		},
 	})

@@ -213,6 +213,9 @@ func (a *application) report() {
 	case !object.Equal(before, after):
 		a.outcome.Changed = true
 		a.Record(a.goal.Ref.String(), before, after)
+		if a.effective.Options.Subresource == "" {
+			a.WarnIfManaged(a.outcome.Before, false)
+		}
 	case a.unverified:
 		a.outcome.Changed = true
 		a.RecordUnknown(a.goal.Ref.String())

@@ -24,6 +24,8 @@ type ChangeSet struct {
 	warnings []string
 	// vacated holds the names that check mode takes for free, since a real run would have waited for that.
 	vacated sync.Map
+	// managers holds the other managers that a warning has named.
+	managers sync.Map
 }
 
 // Part returns a change set for one of many objects. Its entries count in s

@@ -58,6 +58,7 @@ func (w *Writer) Delete(ctx context.Context, ref object.Ref, stored object.Objec
 	outcome.Changed = err == nil || alreadyGone && reply.Uncertain || unverified
 	if outcome.Changed {
 		w.Record(ref.String(), stored.Content(), nil)
+		w.WarnIfManaged(stored, true)
 	}
 	// An object without finalizers is answered with a Status instead.
 	if reply.Object.Kind() == stored.Kind() {

@@ -20,6 +20,8 @@ type Writer struct {
 	// Conceal keeps secrets out of the task's messages.
 	Conceal             func(secrets ...string)
 	CheckMode, DiffMode bool
+	// OtherManager, if set, names what will undo a change to an object, or its deletion.
+	OtherManager func(stored object.Object, deleted bool) string
 	// FieldValidation says what a field that the cluster does not know leads to.
 	FieldValidation FieldValidation
 }

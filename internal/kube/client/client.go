@@ -28,6 +28,9 @@ type Extensions struct {
 
 // Client is a connection to one cluster. It is safe for concurrent use.
 type Client struct {
+	// OnRead, if set before the first request, is shown each object that Get returns.
+	OnRead func(object.Object)
+
 	connection *config.Connection
 	config     *rest.Config
 	http       *http.Client

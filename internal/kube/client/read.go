@@ -22,6 +22,9 @@ func (c *Client) Get(ctx context.Context, ref object.Ref) (object.Object, error)
 	if IsNotFound(err) {
 		return nil, nil //nolint:nilnil // a nil Object is a missing one
 	}
+	if found != nil && c.OnRead != nil {
+		c.OnRead(found)
+	}
 	return found, err
 }
 

@@ -11,14 +11,14 @@ type ReadOptions struct {
 	// Fields to leave out of the returned objects and the diff, such as `status`,
 	// `spec.template.spec.volumes[0]` or `metadata.annotations[example.org/key]`.
 	// A given list replaces the default.
-	HiddenFields []string `option:"hidden_fields" default:"metadata.annotations[kubemacpool.io/transaction-timestamp],metadata.managedFields"`
+	HiddenFields []string `option:"hidden_fields,keep_blank" default:"metadata.annotations[kubemacpool.io/transaction-timestamp],metadata.managedFields"`
 }
 
 // Options are the options of every module that writes objects.
 type Options struct {
 	ReadOptions
-	// Mask cloud-init user data, Secret values and CDI clone tokens in the
-	// returned objects. Diffs and messages are masked whatever this says.
+	// Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned
+	// objects. Diffs, messages and the credentials of a disk's source are masked whatever this says.
 	MaskSecrets bool `option:"mask_secrets" default:"true"`
 }
 
@@ -26,6 +26,8 @@ type Options struct {
 type Rules struct {
 	// SecretKeys lists the keys that hold a secret, by the key of the mapping that they are in.
 	SecretKeys map[string][]string
+	// CredentialKeys lists in the same way the keys that hold a URL or headers, of which only the credentials are secret.
+	CredentialKeys map[string][]string
 	// OtherMasks are what other programs put in place of a secret.
 	OtherMasks []string
 }
@@ -38,6 +40,8 @@ type Diff struct {
 // Redactor renders objects for one task.
 type Redactor struct {
 	Rules
+	// Faithful leaves returned objects unmasked, so that they can be backed up.
+	Faithful    bool
 	hidden      *hiddenFields
 	maskSecrets bool
 }
@@ -54,9 +58,8 @@ func (r Redactor) Object(o object.Object) object.Object {
 	if o == nil {
 		return object.Object{}
 	}
-	if r.maskSecrets {
-		o = o.Clone()
-		r.replaceSecrets(o, func(string, string) string { return Mask })
+	if !r.Faithful {
+		o = r.masked(o, r.maskSecrets, func(place) string { return "" })
 	}
 	return r.hidden.removeFrom(o)
 }

@@ -13,7 +13,7 @@ import (
 
 var rules = Rules{SecretKeys: map[string][]string{
 	"cloudInitNoCloud": {"userData"}, "cloudInitConfigDrive": {"userDataBase64"}, "annotations": {"cdi.kubevirt.io/storage.clone.token"},
-}}
+}, CredentialKeys: map[string][]string{"http": {"url", "extraHeaders"}}}
 
 func TestWhatIsMasked(t *testing.T) {
 	for name, template := range map[string]string{
@@ -75,4 +75,41 @@ func TestSecretsComeInEveryFormThatAServerQuotes(t *testing.T) {
 	const text = "#cloud-config\nssh_authorized_keys:\n  password: swordfish\nssh: true\n"
 	given := object.Object{"kind": "Secret", "stringData": map[string]any{"userdata": text}}
 	assert.ElementsMatch(t, []string{text, base64.StdEncoding.EncodeToString([]byte(text)), "password: swordfish"}, rules.Secrets(given))
+}
+
+func TestCredentialsAreMaskedWhateverMaskSecretsSays(t *testing.T) {
+	given := objecttest.Parse(t, `
+metadata: {annotations: {note: "from https://me:swordfish@a/b", copy: '{"http":{"url":"https://me:older@a/b"}}'}}
+spec: {http: {url: "https://me:swordfish@a/b?v=1&sig=abc", extraHeaders: ["Accept: all", "X-Token: t0ken"]}}
+status: {conditions: [{message: 'Get "https://mirror/b?sig=other": sent X-Token: t0ken'}]}`)
+	want := objecttest.Parse(t, strings.ReplaceAll(`
+metadata: {annotations: {note: "from https://MASK@a/b", copy: '{"http":{"url":"https://MASK@a/b"}}'}}
+spec: {http: {url: "https://********@a/b?v=1&********", extraHeaders: ["Accept: all", "********"]}}
+status: {conditions: [{message: 'Get "https://mirror/b?********": sent ********'}]}`, "MASK", Mask))
+
+	assert.Equal(t, want, Redactor{Rules: rules}.Object(given))
+	assert.Equal(t, given, Redactor{Rules: rules, Faithful: true}.Object(given))
+	assert.Subset(t, rules.Secrets(given), []string{"me:swordfish", "me:older", "sig=abc", "X-Token: t0ken"})
+}
+
+func TestADiffShowsThatAPasswordChanged(t *testing.T) {
+	diff := Redactor{Rules: rules}.Diff(objecttest.Parse(t, `http: {url: "https://me:one@a/b"}`), objecttest.Parse(t, `http: {url: "https://me:two@a/b"}`))
+	assert.Equal(t, "https://********@a/b (before)", object.Object(diff.Before).String("http", "url"))
+	assert.Equal(t, "https://********@a/b (after)", object.Object(diff.After).String("http", "url"))
+}
+
+func TestAsterisksAreRefusedOnlyWhereWePutThem(t *testing.T) {
+	for text, refusedAt := range map[string]string{
+		`disks: [{name: a, http: {url: "https://********@a/b"}}]`:                         "disks[a].http.url holds the mask",
+		`http: {url: "https://a/b?********"}`:                                             "http.url holds the mask",
+		`http: {extraHeaders: ["********"]}`:                                              "http.extraHeaders holds the mask",
+		`cloudInitNoCloud: {userData: "echo ************; curl https://me:********@a/b"}`: "",
+		`{kind: ConfigMap, data: {banner: "********", url: "********"}}`:                  "",
+	} {
+		if err := rules.RefuseMasked(objecttest.Parse(t, text)); refusedAt == "" {
+			assert.NoError(t, err, text)
+		} else {
+			assert.ErrorContains(t, err, refusedAt, text)
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/redact"
 )
 
 // signingSchemes are the query parameters of presigned URLs, in lower case; a trailing * stands for any ending. The
@@ -28,7 +29,7 @@ func renews(field string, stored, wanted object.Object) bool {
 	case "extraHeaders":
 		return slices.EqualFunc(stored.Strings(field), wanted.Strings(field), func(a, b string) bool {
 			name, _, _ := strings.Cut(a, ":")
-			return a == b || soundsSecret(name) && strings.HasPrefix(b, name+":")
+			return a == b || redact.SoundsSecret(name) && strings.HasPrefix(b, name+":")
 		})
 	}
 	return false

@@ -17,7 +17,8 @@ type PVCOptions struct {
 	// left as it is, with a warning. CDI adds the file system's overhead to the PVC of a new DataVolume.
 	Size string `option:"size" aliases:"storage"`
 	// The storage class. The default is the cluster's; for a DataVolume, its default for VMs comes first.
-	StorageClassName *string `option:"storage_class_name"`
+	// An empty text means no class, as in Kubernetes.
+	StorageClassName *string `option:"storage_class_name,keep_blank"`
 	// The access modes. The default comes from the class's storage profile, and is `ReadWriteOnce` for a plain PVC.
 	AccessModes []string `option:"access_modes" choices:"ReadWriteOnce,ReadOnlyMany,ReadWriteMany,ReadWriteOncePod"`
 	// The volume mode. The default comes from the class's storage profile, and is `Filesystem` for a plain PVC.
