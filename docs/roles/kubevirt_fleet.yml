@@ -27,6 +27,26 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstancemigrations]
     verbs: [get, list, watch, create]
+  # Only to keep disks safe: to see who owns and uses them before a VM is deleted or gets a disk. Without these the task goes on, and warns.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, pods]
+    verbs: [list]
+  - apiGroups: [snapshot.kubevirt.io]
+    resources: [virtualmachinerestores, virtualmachinesnapshotcontents]
+    verbs: [list]
+  - apiGroups: [clone.kubevirt.io]
+    resources: [virtualmachineclones]
+    verbs: [list]
+  # Only to delete a VM that owns a disk which something else uses. OpenShift also asks for delete to change an owner.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [get, patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, patch]
 ---
 # Only for source_node. Without it, the task warns that it cannot tell whether the node exists and is cordoned.
 apiVersion: rbac.authorization.k8s.io/v1

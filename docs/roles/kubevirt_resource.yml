@@ -21,6 +21,26 @@ rules:
   - apiGroups: [example.org]
     resources: [nodeagents/status]
     verbs: [patch]
+  # Only to keep disks safe: to see who owns and uses them before a VM is deleted or gets a disk. Without these the task goes on, and warns.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [list]
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstances]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [snapshot.kubevirt.io]
+    resources: [virtualmachinerestores, virtualmachinesnapshotcontents]
+    verbs: [list]
+  - apiGroups: [clone.kubevirt.io]
+    resources: [virtualmachineclones]
+    verbs: [list]
+  # Only to delete a VM that owns a disk which something else uses. OpenShift also asks for delete to change an owner.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -1,5 +1,5 @@
 # Optional: list on events, and get, list and watch on datavolumes.cdi.kubevirt.io, add recent warnings and the
-# importer's own error to a failed wait. With that list, deleted_volumes also has the disks whose templates were removed.
+# importer's own error to a failed wait.
 # Cloning a disk from another namespace needs the right to do so there.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -25,3 +25,23 @@ rules:
       - virtualmachineinstances/unpause
       - virtualmachineinstances/softreboot
     verbs: [update]
+  # Only to keep disks safe: to see who owns and uses them before a VM is deleted or gets a disk. Without these the task goes on, and warns.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, pods]
+    verbs: [list]
+  - apiGroups: [snapshot.kubevirt.io]
+    resources: [virtualmachinerestores, virtualmachinesnapshotcontents]
+    verbs: [list]
+  - apiGroups: [clone.kubevirt.io]
+    resources: [virtualmachineclones]
+    verbs: [list]
+  # Only to delete a VM that owns a disk which something else uses. OpenShift also asks for delete to change an owner.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [get, patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, patch]

@@ -15,7 +15,8 @@ type options struct {
 	Name string `option:"name,required"`
 	// Namespace of the PVC.
 	Namespace string `option:"namespace,required"`
-	// `absent` deletes the PVC with its data, and its DataVolume. It refuses a PVC that a VM owns or uses.
+	// `absent` deletes the PVC with its data, and its DataVolume. It refuses a PVC that a VM, a clone,
+	// a restore or a storage migration needs.
 	State string `option:"state" default:"present" choices:"present,absent"`
 	// What CDI fills a new PVC from: exactly one source, and optionally `content_type` (`kubevirt` or `archive`).
 	// `http`, `s3`, `gcs` and `registry` take `url`, `secretRef` and whatever else CDI has for them, such as

@@ -265,6 +265,12 @@ vms:
       type: list
       elements: str
       returned: when it applies
+    released_volumes:
+      description:
+        - Its PVCs that survive it, because something else uses them. Returned by a delete.
+      type: list
+      elements: str
+      returned: when it applies
     source_node:
       description:
         - The node that the guest was on. Returned by a migration.

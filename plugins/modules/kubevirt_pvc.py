@@ -33,7 +33,7 @@ options:
     required: true
   state:
     description:
-      - C(absent) deletes the PVC with its data, and its DataVolume. It refuses a PVC that a VM owns or uses.
+      - C(absent) deletes the PVC with its data, and its DataVolume. It refuses a PVC that a VM, a clone, a restore or a storage migration needs.
     type: str
     default: present
     choices:

@@ -301,6 +301,12 @@ deleted_volumes:
   type: list
   elements: str
   returned: when it applies
+released_volumes:
+  description:
+    - The PVCs of a single deleted VirtualMachine that survive it, because something else uses them.
+  type: list
+  elements: str
+  returned: when it applies
 applied:
   description:
     - After a failed write among several objects, those that had been dealt with, such as C(ConfigMap default/settings).

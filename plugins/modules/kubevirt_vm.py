@@ -438,6 +438,12 @@ deleted_volumes:
   type: list
   elements: str
   returned: when it applies
+released_volumes:
+  description:
+    - The PVCs that the VM owned and that survive it, because something else uses them. Returned by a delete.
+  type: list
+  elements: str
+  returned: when it applies
 ip_address:
   description:
     - The guest's first address that is not link-local. Empty while there is none. Returned with a wait.

@@ -243,6 +243,7 @@ func TestResourceNamesAMachinesDisksAndConflicts(t *testing.T) {
 	h.Run(resourceModule, `{`+web+`, definition: {spec: {
 		dataVolumeTemplates: [{metadata: {name: disk}, spec: {source: {blank: {}}, storage: {resources: {requests: {storage: 1Gi}}}}}],
 		template: {spec: {volumes: [{name: root, dataVolume: {name: disk}}]}}}}}`).Changed()
+	h.WaitFor(harness.DataVolume, "disk", "metadata.name", "disk")
 	h.Run(resourceModule, `{`+web+`, state: absent}`, harness.Check).Changed().Equal("deleted_volumes", []string{"disk"})
 
 	h.Patch(harness.VM, "web", `metadata: {finalizers: [example.org/stuck]}`)

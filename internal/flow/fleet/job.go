@@ -106,7 +106,7 @@ func (f *Fleet) runJob(ctx context.Context, m *member) error {
 	err = vmflow.Run(ctx, m.task.Within(job.Waiting), job, m.shared, &result)
 	m.entry = Entry{
 		Method: result.Method, RestartRequired: result.RestartRequired,
-		KeptVolumes: result.KeptVolumes, DeletedVolumes: result.DeletedVolumes, Guest: result.Guest,
+		KeptVolumes: result.KeptVolumes, DeletedVolumes: result.DeletedVolumes, ReleasedVolumes: result.ReleasedVolumes, Guest: result.Guest,
 	}
 	return err
 }

@@ -31,6 +31,7 @@ func (f *Fleet) planJobs(ctx context.Context) error {
 	if err := f.pace.each(ctx, f.members, func(m *member) { m.err = f.planJob(ctx, m) }); err != nil {
 		return err
 	}
+	f.checkDisks(ctx)
 	var faults digest[string]
 	for _, m := range f.members {
 		if m.err != nil {

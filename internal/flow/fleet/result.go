@@ -51,6 +51,8 @@ type Entry struct {
 	KeptVolumes []string `json:"kept_volumes,omitempty"`
 	// The DataVolumes and PVCs that are deleted with it. Returned by a delete.
 	DeletedVolumes []string `json:"deleted_volumes,omitzero"`
+	// Its PVCs that survive it, because something else uses them. Returned by a delete.
+	ReleasedVolumes []string `json:"released_volumes,omitzero"`
 	// The node that the guest was on. Returned by a migration.
 	SourceNode string `json:"source_node,omitzero"`
 	// The node that the guest is on after a migration, once that is known.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
@@ -27,11 +28,14 @@ type entry struct {
 	definedBy *entry
 	// unserved is set when the cluster lacks the kind, and so has nothing to delete.
 	unserved bool
+	// known is set for an object that has been read before the first write.
+	known *object.Object
 
-	outcome                     apply.Outcome
-	applied, unfinished         bool
-	duration                    *int
-	keptVolumes, deletedVolumes []string
+	outcome             apply.Outcome
+	applied, unfinished bool
+	duration            *int
+	keptVolumes         []string
+	disks               survey.Fate
 }
 
 func (e *entry) is(group, kind string) bool { return e.ref.Group() == group && e.ref.Kind == kind }

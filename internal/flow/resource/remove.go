@@ -3,7 +3,6 @@ package resource
 import (
 	"context"
 
-	vmflow "virtgo.kubevirt/internal/flow/vm"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 )
@@ -21,14 +20,14 @@ func (r *run) remove(ctx context.Context, e *entry) error {
 	} else if err != nil {
 		return err
 	}
-	var disks []string
 	if e.is("kubevirt.io", "VirtualMachine") {
-		disks = vmflow.OwnedDisks(ctx, r.Task, e.ref, stored, r.opts.DeleteOptions)
+		e.outcome, e.disks, err = r.survey.DeleteVM(ctx, r.Task, e.ref, stored, r.opts.DeleteOptions)
+		return err
+	}
+	if err := r.warnOfUsers(ctx, e, stored); err != nil {
+		return err
 	}
 	e.outcome, err = r.Delete(ctx, e.ref, stored, r.opts.DeleteOptions)
-	if err == nil || e.outcome.Changed {
-		e.deletedVolumes = disks
-	}
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"virtgo.kubevirt/internal/flow/info"
+	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/flow/volume"
 	"virtgo.kubevirt/internal/guard"
 	"virtgo.kubevirt/internal/kube/client"
@@ -33,6 +34,7 @@ type run struct {
 	// entries are in the order in which they were given.
 	entries []*entry
 	classes volume.Bindings
+	survey  survey.Survey
 }
 
 // Run carries out a task and fills in its result, after a failure too.
@@ -40,6 +42,9 @@ func Run(ctx context.Context, t *task.Task, opts *Options, result *Result) error
 	r := &run{Task: t, opts: opts}
 	r.waiter = sync.OnceValue(func() *wait.Waiter { return t.Within(t.Waiting).Waiter })
 	if err := r.load(ctx); err != nil {
+		return err
+	}
+	if err := r.checkDisks(ctx); err != nil {
 		return err
 	}
 	defer r.report(result)

@@ -20,6 +20,8 @@ type Result struct {
 	KeptVolumes []string `json:"kept_volumes,omitempty"`
 	// The disks that are deleted together with a single VirtualMachine.
 	DeletedVolumes []string `json:"deleted_volumes,omitempty"`
+	// The PVCs of a single deleted VirtualMachine that survive it, because something else uses them.
+	ReleasedVolumes []string `json:"released_volumes,omitempty"`
 	// After a failed write among several objects, those that had been dealt with, such as `ConfigMap default/settings`.
 	Applied []string `json:"applied,omitzero"`
 	// After such a failure, the object that failed and those that were not tried.
@@ -30,7 +32,7 @@ func (r *run) report(result *Result) {
 	if len(r.entries) == 1 {
 		e := r.entries[0]
 		result.Result, result.Method = r.Redactor.Object(e.outcome.Object), r.method(e)
-		result.KeptVolumes, result.DeletedVolumes = e.keptVolumes, e.deletedVolumes
+		result.KeptVolumes, result.DeletedVolumes, result.ReleasedVolumes = e.keptVolumes, e.disks.Deleted, e.disks.Released
 		return
 	}
 	results := make([]object.Object, len(r.entries))
@@ -45,8 +47,11 @@ func (r *run) report(result *Result) {
 		if len(e.keptVolumes) > 0 {
 			results[i]["kept_volumes"] = e.keptVolumes
 		}
-		if len(e.deletedVolumes) > 0 {
-			results[i]["deleted_volumes"] = e.deletedVolumes
+		if len(e.disks.Deleted) > 0 {
+			results[i]["deleted_volumes"] = e.disks.Deleted
+		}
+		if len(e.disks.Released) > 0 {
+			results[i]["released_volumes"] = e.disks.Released
 		}
 	}
 	result.Result = object.Object{"results": results}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/wait"
@@ -67,6 +68,8 @@ type Result struct {
 	KeptVolumes []string `json:"kept_volumes,omitzero"`
 	// The DataVolumes and PVCs that are deleted with the VM. Returned by a delete.
 	DeletedVolumes []string `json:"deleted_volumes,omitzero"`
+	// The PVCs that the VM owned and that survive it, because something else uses them. Returned by a delete.
+	ReleasedVolumes []string `json:"released_volumes,omitzero"`
 
 	*Guest
 }
@@ -105,6 +108,7 @@ type Shared struct {
 	VMIs func() *wait.Mirror
 	// DataVolumes is optional. Without it, a failing import is reported without the importer's error.
 	DataVolumes func() *wait.Mirror
+	Survey      survey.Survey
 }
 
 // Run does one job, and fills in result as far as it gets. shared is nil for a VM that is not part of a fleet.
@@ -112,7 +116,7 @@ func Run(ctx context.Context, t *task.Task, job *Job, shared *Shared, result *Re
 	for _, warning := range slices.Concat(job.Warnings, job.idle) {
 		t.Warn(warning)
 	}
-	r := &run{Control: NewControl(t, job.Ref, shared), job: job, result: result}
+	r := &run{Control: NewControl(t, job.Ref, shared), job: job, result: result, survey: surveyOf(shared)}
 	defer r.Close()
 
 	if job.State == power.Absent {
@@ -133,4 +137,5 @@ type run struct {
 	*Control
 	job    *Job
 	result *Result
+	survey *survey.Survey
 }

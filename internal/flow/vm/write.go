@@ -25,6 +25,9 @@ func (r *run) write(ctx context.Context) (apply.Outcome, error) {
 			return nil, r.job.Missing()
 		}
 		write, merged, err = r.job.Wanted(stored).Plan(r.ref, stored)
+		if write != nil && err == nil {
+			err = r.survey.CheckWrite(ctx, r.Task, stored, merged.Object)
+		}
 		return write, err
 	}
 

@@ -1,19 +1,21 @@
 package volume
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
-	"virtgo.kubevirt/internal/kube/client"
+	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/kube/wait"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/ownership"
 )
 
-// Remove deletes the PVC and its DataVolume, unless a VM needs them.
+// Remove deletes the PVC and its DataVolume, unless something needs them.
 func (m *Manager) Remove(ctx context.Context) error {
 	m.method = object.Deleted
 	if err := m.Read(ctx, DataVolumeWanted); err != nil {
@@ -21,7 +23,7 @@ func (m *Manager) Remove(ctx context.Context) error {
 	}
 	v, already := m.Volume, m.departing()
 	if already.DataVolume != v.DataVolume.UID() || already.PVC != v.PVC.UID() {
-		if err := m.refuseIfUsed(ctx); err != nil {
+		if err := m.RefuseIfUsed(ctx, m.isLeftToKubernetes); err != nil {
 			return err
 		}
 		// The DataVolume goes first, or CDI would make the PVC again and import into it.
@@ -41,19 +43,36 @@ func (m *Manager) Remove(ctx context.Context) error {
 	return m.awaitDeparture(ctx, m.Waiter, disks.Departure{DataVolume: v.DataVolume.UID(), PVC: v.PVC.UID()})
 }
 
-func (m *Manager) refuseIfUsed(ctx context.Context) error {
-	var found [2][]object.Object
-	for i, kind := range []object.Resource{virt.VMs, virt.VMIs} {
-		listing, err := m.Client.List(ctx, kind.In(m.pvcRef.Namespace))
-		if err = m.Client.UnlessUnserved(ctx, kind, err); err != nil && !client.IsAPIMissing(err) {
-			return fmt.Errorf("%s was not deleted, because it is unknown whether a VM uses it: %w", m.pvcRef, err)
-		}
-		found[i] = listing.Items
+// RefuseIfUsed fails if something needs the volume that Read found, other than the users that are ignored.
+func (m *Manager) RefuseIfUsed(ctx context.Context, ignored func(ownership.Use) bool) error {
+	view, err := new(survey.Survey).Read(ctx, m.Task, m.pvcRef.Namespace, ownership.UserKinds()...)
+	if err = cmp.Or(err, view.Refused[virt.VMs], view.Refused[virt.VMIs]); err != nil {
+		return fmt.Errorf("%s was not deleted, because it is unknown whether a VM uses it: %w", m.pvcRef, err)
 	}
-	if uses := m.Volume.Uses(m.pvcRef.Name, found[0], found[1]); uses != nil {
-		return fmt.Errorf("%s was not deleted: %s; remove the disk from the VM, or delete the VM, first", m.pvcRef, strings.Join(uses, ", "))
+	uses := slices.DeleteFunc(slices.Clone(view.Uses(m.pvcRef.Name)), ignored)
+	if len(uses) > 0 {
+		return fmt.Errorf("%s was not deleted: %s; %s", m.pvcRef, uses, remedy(uses[0]))
 	}
+	view.WarnIfPartial(m.Task, m.pvcRef, "it cannot be sure that nothing uses the disk")
 	return nil
+}
+
+// isLeftToKubernetes reports a pod on a PVC that is no VM's. Kubernetes holds such a PVC back until the pod has ended.
+func (m *Manager) isLeftToKubernetes(use ownership.Use) bool {
+	return use.User.Kind() == object.Pods.Kind && m.Volume.DataVolume.Owner(virt.VMs.Kind) == nil && m.Volume.PVC.Owner(virt.VMs.Kind) == nil
+}
+
+func remedy(use ownership.Use) string {
+	switch {
+	case use.Way == ownership.Templated:
+		return "remove it with kubevirt_vm_disk's state: absent and delete_data: true, or delete the VM"
+	case use.Way != ownership.Attached:
+		return "run the task again once that has ended"
+	case use.User.Kind() == virt.VMs.Kind:
+		return "detach it first with kubevirt_vm_disk's state: absent; a running guest keeps a disk that is not hotpluggable until it stops"
+	default:
+		return "stop or delete that first"
+	}
 }
 
 func (m *Manager) departing() disks.Departure {

@@ -1,11 +1,13 @@
 package disks
 
 import (
+	"slices"
 	"strings"
 
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/ownership"
 )
 
 // Departure holds the UIDs of the objects that are on their way out.
@@ -22,7 +24,7 @@ func (d Departure) Judge(v Volume, pods []object.Object) verdict.Verdict {
 	}
 	var holders []string
 	for _, pod := range pods {
-		if pod.String("spec", "nodeName") == "" || !mounts(pod.Items("spec", "volumes"), v.PVC.Name()) {
+		if pod.String("spec", "nodeName") == "" || !slices.Contains(ownership.Mounted(pod.Items("spec", "volumes")), v.PVC.Name()) {
 			continue
 		}
 		holders = append(holders, pod.Title())

@@ -1,0 +1,92 @@
+package ownership
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
+)
+
+// What KubeVirt puts on a PVC that a restore has made, and on the restored VM.
+const (
+	restoreAnnotation     = "restore.kubevirt.io/name"
+	restoreSourceLabel    = "restore.kubevirt.io/source-vm-name"
+	lastRestoreAnnotation = "restore.kubevirt.io/lastRestoreUID"
+)
+
+// NewTemplates names the DataVolume templates that a write adds to a VM. before is nil for a new VM.
+func NewTemplates(before, after object.Object) []string {
+	had := templatesOf(before)
+	return slices.DeleteFunc(templatesOf(after), func(name string) bool { return slices.Contains(had, name) })
+}
+
+// Collision refuses a write that gives a VM the template of another VM's disk. KubeVirt would run both on that one disk.
+func (g *Graph) Collision(before, after object.Object) error {
+	isOther := func(vm object.Object) bool { return vm != nil && !vm.Deleting() && !Same(vm, after) }
+	for _, name := range NewTemplates(before, after) {
+		other, how := g.Owner(name), "owns"
+		if at := slices.IndexFunc(g.templates[name], isOther); at >= 0 {
+			other, how = g.templates[name][at], "declares"
+		}
+		if isOther(other) {
+			return fmt.Errorf("%s cannot declare the DataVolume %s, because %s %s it too, and both would write to one disk; "+
+				"give each VM's DataVolume a name of its own", after.Title(), name, other.Title(), how)
+		}
+	}
+	return nil
+}
+
+// Reattached returns the volumes that a write puts on other disks than before, if the VM has ever been restored.
+func Reattached(before, after object.Object) []object.Object {
+	if before.Annotation(lastRestoreAnnotation) == "" {
+		return nil
+	}
+	had := Mounted(volumesOf(before))
+	return slices.DeleteFunc(volumesOf(after), func(volume object.Object) bool {
+		return diskOf(volume) == "" || slices.Contains(had, diskOf(volume))
+	})
+}
+
+// Superseded returns a warning if a restore has replaced the disk of a volume, and no VM has the replacement.
+// It needs the PVCs and VMs. With the snapshots' contents it also knows a volume that has been renamed since.
+func (g *Graph) Superseded(vm, volume object.Object) string {
+	disk := diskOf(volume)
+	old := g.Get(object.PVCs, disk)
+	var newest object.Object
+	for _, pvc := range g.All(object.PVCs) {
+		restore := pvc.Annotation(restoreAnnotation)
+		ours := pvc.Label(restoreSourceLabel) == vm.Name() || strings.HasPrefix(vm.Annotation(lastRestoreAnnotation), restore+"-")
+		idle := !slices.Contains(Mounted(volumesOf(vm)), pvc.Name()) &&
+			len(g.Uses(pvc.Name()).Without(func(user object.Object) bool { return Same(user, vm) })) == 0
+		if restore != "" && ours && idle && !pvc.Deleting() && created(pvc) >= max(created(old), created(newest)) && g.replaces(pvc, volume) {
+			newest = pvc
+		}
+	}
+	if newest == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s: %s does not have the restored data; the restore %s put that on %s, which is not attached",
+		vm.Title(), disk, newest.Annotation(restoreAnnotation), newest.Name())
+}
+
+// replaces reports whether a restored PVC was made from the disk of a volume.
+func (g *Graph) replaces(restored, volume object.Object) bool {
+	source := restored.String("spec", "dataSource", "name")
+	for _, content := range g.All(virt.SnapshotContents) {
+		for _, backup := range content.Items("spec", "volumeBackups") {
+			if backup.String("volumeSnapshotName") == source && backup.Map("persistentVolumeClaim").Name() == diskOf(volume) {
+				return true
+			}
+		}
+	}
+	// KubeVirt names it restore-<UID of the restore>-<volume>.
+	const prefixLength = len("restore--") + 36
+	name := restored.Name()
+	return len(name) > prefixLength && strings.HasPrefix(name, "restore-") &&
+		(name[prefixLength:] == volume.String("name") || name[prefixLength:] == diskOf(volume))
+}
+
+// created returns a time that sorts as text.
+func created(o object.Object) string { return o.String("metadata", "creationTimestamp") }

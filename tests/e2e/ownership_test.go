@@ -1,0 +1,113 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"virtgo.kubevirt/tests/harness"
+)
+
+func ownerTask(name string, disks ...string) string {
+	templates := ""
+	for _, disk := range disks {
+		templates += fmt.Sprintf("{name: %s, source: {blank: {}}, pvc: {storage: 1Gi}},", disk)
+	}
+	return fmt.Sprintf("{name: %s, run_strategy: Halted, memory: 128Mi, datavolumes: [%s]}", name, templates)
+}
+
+// withSharedDisk gives a test the VM a, which owns the disks data and root, and the VM b, which uses data.
+func withSharedDisk(t *testing.T) *harness.Harness {
+	t.Parallel()
+	h := harness.New(t)
+	h.Run(vmModule, ownerTask("a", "data", "root")).Changed()
+	h.Run(vmModule, `{name: b, run_strategy: Halted, memory: 128Mi, disks: [{name: data, volume: {dataVolume: {name: data}}}]}`).Changed()
+	h.WaitFor(harness.DataVolume, "data", "status.phase", "Succeeded")
+	h.WaitFor(harness.DataVolume, "root", "status.phase", "Succeeded")
+	return h
+}
+
+func TestASharedDiskSurvivesItsVM(t *testing.T) {
+	t.Parallel()
+	for module, test := range map[string]struct{ task, at string }{
+		vmModule:       {task: "{name: a, state: absent, wait: true, delete_options: {propagationPolicy: Foreground}}"},
+		fleetModule:    {task: "{vms: [a], state: absent}", at: "vms[0]."},
+		resourceModule: {task: "{api_version: kubevirt.io/v1, kind: VirtualMachine, name: a, state: absent, wait: true}"},
+	} {
+		t.Run(module, func(t *testing.T) {
+			h := withSharedDisk(t)
+			uid := h.Get(harness.PVC, "data").Text("metadata.uid")
+			runs := h.FourRuns(module, test.task, harness.As(h.LeastPrivileged(module)))
+			for _, run := range []*harness.Result{runs.Check, runs.Real} {
+				run.Equal(test.at+"deleted_volumes", []string{"root"}).Equal(test.at+"released_volumes", []string{"data"}).Warned("/b uses it")
+				assert.Len(t, run.List("warnings"), 1)
+			}
+			h.WaitGone(harness.PVC, "root")
+			assert.False(t, h.Get(harness.DataVolume, "data").Has("metadata.ownerReferences"))
+			assert.Equal(t, uid, h.Get(harness.PVC, "data").Text("metadata.uid"))
+		})
+	}
+}
+
+func TestASharedDiskGoesWithAllItsVMs(t *testing.T) {
+	h := withSharedDisk(t)
+	const bare = "{apiVersion: kubevirt.io/v1, kind: VirtualMachine, metadata: {name: %s}}"
+	both := "{state: absent, definition: [" + fmt.Sprintf(bare, "b") + "," + fmt.Sprintf(bare, "a") + "]}"
+	h.Run(resourceModule, both, harness.Check).Changed().Equal("result.results[1].deleted_volumes", []string{"data", "root"})
+	// A user that the cluster would not let go still needs the disk.
+	h.Run(fleetModule, "{state: absent, vms: [a, {name: b, delete_options: {preconditions: {uid: other}}}]}", harness.Check).
+		Failed("/b").Equal("vms[0].released_volumes", []string{"data"})
+	h.Run(resourceModule, "{state: absent, api_version: v1, kind: PersistentVolumeClaim, name: data}", harness.Check).Changed().Warned("/b uses it")
+
+	proxy := h.Proxy()
+	h.Run(fleetModule, "{vms: [a, b], state: absent}", harness.Through(proxy)).Changed().
+		Equal("vms[0].deleted_volumes", []string{"data", "root"}).Equal("vms[0].released_volumes", []string{})
+	assert.Len(t, proxy.Requests().Matching("GET", "/persistentvolumeclaims$"), 1)
+	h.WaitGone(harness.PVC, "data")
+}
+
+func TestASharedDiskSurvivesAKilledDelete(t *testing.T) {
+	h := withSharedDisk(t)
+	const anchorAndDelete = 2
+	assert.True(t, killAfterWrite(h, anchorAndDelete, vmModule, "{name: a, state: absent}"))
+	h.WaitGone(harness.PVC, "root")
+	h.WaitFor(harness.DataVolume, "data", "metadata.ownerReferences[*].name", []string{"data"})
+
+	h.Run(vmModule, "{name: b, state: absent, wait: true}").Changed().Equal("deleted_volumes", []string{})
+	runPVC(h, "name: data, state: absent").Changed()
+}
+
+func TestDeletingAVMWithRightsToVMsAlone(t *testing.T) {
+	h := withSharedDisk(t)
+	narrow := harness.As(h.ServiceAccount(harness.Allow("kubevirt.io", "virtualmachines", "get list watch delete")))
+	h.Run(vmModule, "{name: a, state: absent}", narrow).Failed("/b uses it", "datavolumes").Equal("changed", false)
+	h.Run(vmModule, "{name: b, state: absent, wait: true}", narrow).Changed()
+	h.Run(vmModule, "{name: a, state: absent}", narrow).Changed().Equal("deleted_volumes", []string{"data", "root"}).
+		Warned("permission to list", "datavolumes.cdi.kubevirt.io", "persistentvolumeclaims")
+}
+
+func TestTwoVMsCannotDeclareOneDisk(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	proxy := h.Proxy()
+	refused := func(module, task string, says ...string) {
+		h.Run(module, task, harness.Through(proxy)).Failed(says...).Equal("changed", false)
+		assert.Empty(t, proxy.Requests().Writes().Lines())
+	}
+	const manifest = `{apiVersion: kubevirt.io/v1, kind: VirtualMachine, metadata: {name: %s}, spec: {runStrategy: Halted,
+		dataVolumeTemplates: [{metadata: {name: root}, spec: {source: {blank: {}}, storage: {resources: {requests: {storage: 1Gi}}}}}],
+		template: {spec: {domain: {devices: {}, memory: {guest: 128Mi}}, volumes: [{name: root, dataVolume: {name: root}}]}}}}`
+	refused(fleetModule, "{vms: ["+ownerTask("a", "root")+","+ownerTask("b", "root")+"]}", "/a declares it", "/b declares it")
+	refused(resourceModule, "{definition: ["+fmt.Sprintf(manifest, "a")+","+fmt.Sprintf(manifest, "b")+"]}", "/b declares it")
+
+	h.Run(vmModule, ownerTask("a", "root")).Changed()
+	h.WaitFor(harness.DataVolume, "root", "status.phase", "Succeeded")
+	refused(vmModule, ownerTask("b", "root"), "/a declares it")
+
+	// Detached, the disk is still a's, but nothing needs it.
+	h.Run(vmModule, "{name: a, keep_power: true, data_volume_templates: [], spec: {volumes: [], domain: {devices: {disks: []}}}}").Changed()
+	refused(vmModule, ownerTask("b", "root"), "/a owns it")
+	h.FourRuns(pvcModule, "{name: root, state: absent, wait: true}", harness.As(h.LeastPrivileged(pvcModule)))
+	h.Run(vmModule, ownerTask("b", "root")).Changed()
+}
