@@ -299,7 +299,7 @@ func TestResourceChecksEverythingBeforeTheFirstWrite(t *testing.T) {
 		`{kind: ConfigMap}`:                                     {"no name"},
 		`{kind: ConfigMap, metadata: b}`:                        {"metadata must be a mapping"},
 		`{kind: ConfigMap, metadata: {name: ../b}}`:             {"not a valid name"},
-		`{kind: Deployment, metadata: {name: b}}`:               {"Deployment", "apiVersion"},
+		`{kind: Deploymint, metadata: {name: b}}`:               {"Deploymint", "no API group"},
 		`{apiVersion: no.org/v1, kind: A, metadata: {name: b}}`: {"no.org/v1"},
 		machineManifest("Halted", "many"):                       {"spec.template.spec.domain.cpu.cores"},
 	} {

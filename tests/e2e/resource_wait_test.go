@@ -74,7 +74,7 @@ func TestResourceInfoReads(t *testing.T) {
 	h.Run(resourceInfoModule, `{kind: Node, field_selectors: [metadata.name=node1]}`).Equal("resources[*].kind", []string{"Node"})
 	h.Run(resourceInfoModule, `{api_version: no.org/v1, kind: A}`).Unchanged().Equal("api_found", false)
 	h.Run(resourceInfoModule, `{api_version: no.org/v1, kind: A, wait: true, wait_timeout: 0}`).Failed("to be served", "no.org/v1")
-	h.Run(resourceInfoModule, `{kind: Deployment, wait: true}`).Failed("api_version")
+	h.Run(resourceInfoModule, `{kind: Deploymint, wait: true, wait_timeout: 0}`).Failed("no API group")
 	h.Run(resourceInfoModule, `{kind: Secret, wait_count: 3, wait_timeout: 0}`).Failed("2 of the 3")
 }
 

@@ -3,7 +3,6 @@ package info
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"virtgo.kubevirt/internal/flow/volume"
 	"virtgo.kubevirt/internal/kube/client"
@@ -17,16 +16,10 @@ import (
 // RunAnyKind is [Run] for a kind as the user spelled it, which is judged by its own signs or by a condition.
 func RunAnyKind(ctx context.Context, t *task.Task, opts *Options, given object.Resource, condition *verdict.Condition, result *Result) error {
 	// A name has to be refused before any request.
-	if err := given.Named(opts.Namespace, opts.Name).Query().Validate(); err != nil {
+	if err := (object.Resource{APIVersion: "v1", Kind: given.Kind}).Named(opts.Namespace, opts.Name).Query().Validate(); err != nil {
 		return err
 	}
 	resource, err := t.Client.Discover(ctx, given.APIVersion, given.Kind)
-	if client.IsAPIMissing(err) && !t.Given("api_version") {
-		// The core kinds never change, so there is nothing to wait for.
-		if err = fmt.Errorf("%w; give the kind's api_version", err); t.Waiting.Wait {
-			return err
-		}
-	}
 	switch {
 	case client.IsAPIMissing(err) && t.Waiting.Wait:
 		resource, err = awaitKind(ctx, t, given)

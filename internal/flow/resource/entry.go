@@ -58,13 +58,16 @@ func (e *entry) rank() int {
 func (e *entry) serves(apiVersion, kind string) (object.Resource, bool) {
 	spec := e.wanted.Map("spec")
 	resource := object.Resource{
-		APIVersion: apiVersion, Kind: spec.String("names", "kind"), Plural: spec.String("names", "plural"),
+		Kind: spec.String("names", "kind"), Plural: spec.String("names", "plural"),
 		ClusterScoped: spec.String("scope") == "Cluster",
 	}
-	hasVersion := slices.ContainsFunc(spec.Items("versions"), func(version object.Object) bool {
-		return spec.String("group")+"/"+version.String("name") == apiVersion && version.Bool("served")
-	})
-	return resource, e.isDefinition() && hasVersion && strings.EqualFold(resource.Kind, kind)
+	for _, version := range spec.Items("versions") {
+		resource.APIVersion = spec.String("group") + "/" + version.String("name")
+		if version.Bool("served") && object.VersionAdmits(apiVersion, resource.APIVersion) {
+			return resource, strings.EqualFold(resource.Kind, kind)
+		}
+	}
+	return resource, false
 }
 
 // prepare identifies and types every object. It finds all that can be found wrong before the first write.
@@ -151,24 +154,32 @@ func (r *run) identify(given object.Object) (*entry, error) {
 	return e, nil
 }
 
-func (r *run) locate(ctx context.Context, e *entry, definitions []*entry) error {
-	resource, err := e.ref.Resource, error(nil)
+// discover finds the kind in the bundle's own definitions, or in the cluster.
+func (r *run) discover(ctx context.Context, e *entry, definitions []*entry) (object.Resource, error) {
 	for _, definition := range definitions {
-		if defined, found := definition.serves(e.ref.APIVersion, e.ref.Kind); found {
-			resource, e.definedBy = defined, definition
+		defined, found := definition.serves(e.ref.APIVersion, e.ref.Kind)
+		if !found {
+			continue
 		}
+		// Without a group, the cluster may have another kind of this name, as it has Service.
+		if !object.WholeVersion(e.ref.APIVersion) {
+			served, err := r.Client.Discover(ctx, e.ref.APIVersion, e.ref.Kind)
+			if !client.IsAPIMissing(err) && served.Group() != defined.Group() {
+				return served, err
+			}
+		}
+		e.definedBy = definition
+		return defined, nil
 	}
-	if e.definedBy == nil {
-		resource, err = r.Client.Discover(ctx, e.ref.APIVersion, e.ref.Kind)
-	}
-	switch {
-	case client.IsAPIMissing(err) && r.opts.State == Absent:
+	return r.Client.Discover(ctx, e.ref.APIVersion, e.ref.Kind)
+}
+
+func (r *run) locate(ctx context.Context, e *entry, definitions []*entry) error {
+	resource, err := r.discover(ctx, e, definitions)
+	if client.IsAPIMissing(err) && r.opts.State == Absent {
 		e.unserved = true
-		r.warnUnserved(e)
-		return nil
-	case client.IsAPIMissing(err) && e.wanted["apiVersion"] == nil && !r.Given("api_version"):
-		return fmt.Errorf("%w; give the kind's apiVersion, or the option api_version", err)
-	case err != nil:
+		return r.nothingServed(ctx, e)
+	} else if err != nil {
 		return err
 	}
 	e.ref = resource.Named(e.ref.Namespace, e.ref.Name)

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"fmt"
 
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
@@ -15,8 +16,7 @@ func (r *run) remove(ctx context.Context, e *entry) error {
 	}
 	stored, err := r.Client.Get(ctx, e.ref)
 	if client.IsAPIMissing(err) {
-		r.warnUnserved(e)
-		return nil
+		return r.nothingServed(ctx, e)
 	} else if err != nil {
 		return err
 	}
@@ -31,9 +31,17 @@ func (r *run) remove(ctx context.Context, e *entry) error {
 	return err
 }
 
-// warnUnserved speaks up because a misspelt kind looks just the same, unless the bundle defines it.
-func (r *run) warnUnserved(e *entry) {
-	if e.definedBy == nil {
-		r.Warnf("the cluster does not serve the kind %s in %s, so nothing of it was deleted", e.ref.Kind, e.ref.APIVersion)
+// nothingServed judges the deletion of a kind that is not served under the given API version.
+// It speaks up because a misspelt kind looks just the same, unless the bundle defines it.
+func (r *run) nothingServed(ctx context.Context, e *entry) error {
+	if e.definedBy != nil {
+		return nil
 	}
+	if e.ref.APIVersion != "v1" {
+		if served, err := r.Client.Discover(ctx, e.ref.Group()+"/", e.ref.Kind); err == nil && served.APIVersion != e.ref.APIVersion {
+			return fmt.Errorf("the cluster serves the kind %s as %s, not as %s", e.ref.Kind, served.APIVersion, e.ref.APIVersion)
+		}
+	}
+	r.Warnf("the cluster does not serve the kind %s in %s, so nothing of it was deleted", e.ref.Kind, e.ref.APIVersion)
+	return nil
 }

@@ -11,10 +11,32 @@ import (
 )
 
 // Discover finds where a kind is served. As with kubectl, the kind may also be
-// a plural, singular or short name. Only the one group and version is asked, so
-// a broken API elsewhere in the cluster does not matter. For a kind that is not
-// served, IsAPIMissing holds for the error.
+// a plural, singular or short name. For a whole API version only that one is asked, so
+// a broken API elsewhere in the cluster does not matter. Otherwise a kind that is not a core one is
+// searched for in all that [object.VersionAdmits]. For a kind that is not served, IsAPIMissing holds for the error.
 func (c *Client) Discover(ctx context.Context, apiVersion, kind string) (object.Resource, error) {
+	if object.WholeVersion(apiVersion) {
+		return c.discoverIn(ctx, apiVersion, kind)
+	}
+	type question struct{ apiVersion, kind string }
+	if cached, ok := c.discovered.Load(question{apiVersion, kind}); ok {
+		return cached.(object.Resource), nil
+	}
+	if part := strings.Trim(apiVersion, "/"); part == "" || part == "v1" {
+		if resource, err := c.discoverIn(ctx, "v1", kind); !IsAPIMissing(err) {
+			return resource, err
+		}
+	} else if err := object.ValidateAPIVersion(part); err != nil {
+		return object.Resource{}, err
+	}
+	resource, err := c.search(ctx, apiVersion, kind)
+	if err == nil {
+		c.discovered.Store(question{apiVersion, kind}, resource)
+	}
+	return resource, err
+}
+
+func (c *Client) discoverIn(ctx context.Context, apiVersion, kind string) (object.Resource, error) {
 	for _, known := range append(object.Builtin(), c.extensions.Kinds...) {
 		if known.APIVersion == apiVersion && known.Kind == kind {
 			return known, nil

@@ -19,8 +19,14 @@ type Resource struct {
 }
 
 // At returns the same kind under another API version, such as batch/v1beta1.
+// As in the Python client, the group or the version may be left out; it then stays.
 func (r Resource) At(apiVersion string) Resource {
-	r.APIVersion = apiVersion
+	switch part := strings.Trim(apiVersion, "/"); {
+	case WholeVersion(apiVersion) || r.Group() == "":
+		r.APIVersion = apiVersion
+	case part != "" && part != r.Group():
+		r.APIVersion = r.Group() + "/" + part
+	}
 	return r
 }
 
