@@ -2,6 +2,7 @@ package resource
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -35,7 +36,7 @@ func (r *run) mergeTypes(e *entry) []string {
 
 // plan returns the write that brings stored, which may be missing, to what is wanted, or nil for none.
 func (r *run) plan(e *entry, stored object.Object, mergeType string) (*object.Write, error) {
-	serverSide := r.opts.ServerSideApply
+	e, serverSide := r.fitted(e, stored), r.opts.ServerSideApply
 	switch {
 	case stored == nil && !r.mayCreate():
 		return nil, nil
@@ -169,6 +170,8 @@ func (r *run) withConflicts(e *entry, refusal error) error {
 	switch {
 	case e.vm != nil:
 		culprits = e.vm.Conflicts(client.AsError(refusal).Status, e.outcome.Before)
+	case e.isVMI() && client.AsError(refusal).Code == http.StatusUnprocessableEntity:
+		return explainVMIEdit(refusal, e.outcome.Before, object.Merge(e.outcome.Before, r.fitted(e, e.outcome.Before).wanted))
 	case !r.opts.Force && r.opts.ServerSideApply == nil && refusesBoth(client.AsError(refusal).Status.Message):
 		culprits = []string{"the one that you no longer want"}
 	}
