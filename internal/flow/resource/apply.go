@@ -56,7 +56,7 @@ func (r *run) apply(ctx context.Context, e *entry) error {
 }
 
 func (r *run) write(ctx context.Context, e *entry) (err error) {
-	goal := apply.Goal{Ref: e.ref, Known: e.known, Generated: e.generated}
+	goal := apply.Goal{Ref: e.ref, Known: e.known, Generated: e.generated, CheckOwners: true}
 	goal.Hint = func(path string) string { return schema.ManifestHint(e.wanted, path) }
 	if r.needsSuccessor(e) {
 		goal.AwaitGone = func(ctx context.Context, dying object.Object) error {

@@ -16,7 +16,7 @@ import (
 // write creates or updates the VirtualMachine.
 func (r *run) write(ctx context.Context) (apply.Outcome, error) {
 	var merged vmspec.Merged
-	goal := apply.Goal{Ref: r.ref, Known: r.known(), Generated: r.job.Generated(), Hint: r.job.Hint}
+	goal := apply.Goal{Ref: r.ref, Known: r.known(), Generated: r.job.Generated(), Hint: r.job.Hint, CheckOwners: true}
 	goal.Plan = func(stored object.Object) (write *object.Write, err error) {
 		switch {
 		case stored.Deleting():

@@ -83,7 +83,7 @@ func (m *Manager) create(ctx context.Context, request disks.Request) error {
 	if err != nil {
 		return err
 	}
-	goal := apply.Goal{Ref: ref, Known: new(object.Object), Plan: apply.CreateOnly(wanted)}
+	goal := apply.Goal{Ref: ref, Known: new(object.Object), Plan: apply.CreateOnly(wanted), CheckOwners: true}
 	if request.Source != nil {
 		goal.Hint = schema.DataVolume.Hint
 	}

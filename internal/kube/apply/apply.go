@@ -28,6 +28,9 @@ type Goal struct {
 	// Generated says that the name was made up, so that an object which already
 	// has it is somebody else's.
 	Generated bool
+	// CheckOwners drops, with a warning, the owner references that a write adds to objects
+	// which do not exist. Set it where they come from the user.
+	CheckOwners bool
 	// Hint, if set, advises on a field path that the cluster calls unknown.
 	Hint func(path string) string
 	// AwaitGone, if set, waits for an object that is being deleted, so that Plan
@@ -119,6 +122,11 @@ func (a *application) round(ctx context.Context, first bool) error {
 	if a.effective == nil {
 		a.outcome.Method = write.Method
 	}
+	if a.goal.CheckOwners {
+		if write, err = a.withoutGoneOwners(ctx, write, stored); err != nil {
+			return err
+		}
+	}
 	a.Guard(object.Merge(a.goal.Ref.Stub(), write.Body))
 	if err := a.Redactor.RefuseMasked(write.Body); err != nil {
 		return fmt.Errorf("cannot write %s: %w", a.goal.Ref, err)
@@ -128,7 +136,7 @@ func (a *application) round(ctx context.Context, first bool) error {
 	// own strict refusal quotes the whole object and gives no advice.
 	if !a.CheckMode && (!write.Certain || a.FieldValidation == Strict) {
 		predicted, err := a.send(ctx, write, true)
-		if err != nil || object.Equal(write.Counted(stored), write.Counted(predicted.Object)) {
+		if err != nil || !write.Needed(stored, predicted.Object) {
 			return err
 		}
 	}

@@ -99,6 +99,20 @@ func (w *Write) Counted(o Object) Object {
 	return o.Content()
 }
 
+// Needed reports whether the write has to be sent, given what its dry run made of stored. A server-side apply of values
+// that already match is no change, but it records who owns them: without that, they go when their other manager drops them.
+func (w *Write) Needed(stored, predicted Object) bool {
+	owned := func(o Object) any {
+		for _, entry := range o.Items("metadata", "managedFields") {
+			if entry.String("manager") == w.Options.FieldManager && entry.String("operation") == "Apply" && entry["subresource"] == nil {
+				return entry["fieldsV1"]
+			}
+		}
+		return nil
+	}
+	return !Equal(w.Counted(stored), w.Counted(predicted)) || w.PatchType == types.ApplyPatchType && !Equal(owned(stored), owned(predicted))
+}
+
 // replacesValue reports whether some plain value gives way to a different one.
 // Defaults and canonical forms can undo an addition or a removal, but not that.
 func replacesValue(from, to any) bool {
