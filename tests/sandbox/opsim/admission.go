@@ -69,6 +69,10 @@ func (s *simulator) validateMigration(ctx context.Context, request admission.Req
 	if err := s.mayMigrate(ctx, client.ObjectKey{Namespace: request.Namespace, Name: migration.Spec.VMIName}); err != nil {
 		return admit.BadRequest(err)
 	}
+	// The CRD is the newest version's in every namespace, so this stands in for the API server's warning.
+	if settings, _ := virt.ReadSettings(ctx, s.Host, request.Namespace); settings.Before(6) && migration.Spec.AddedNodeSelector != nil {
+		return admission.Allowed().WithWarnings(`unknown field "spec.addedNodeSelector"`)
+	}
 	return admission.Allowed()
 }
 

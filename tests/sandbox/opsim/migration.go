@@ -176,6 +176,7 @@ func (s *simulator) transfer(ctx context.Context, m *migration, vmi *virt.VMI) e
 	}
 	vmi.Status.NodeName, vmi.Labels[v1.NodeNameLabel] = state.TargetNode, state.TargetNode
 	vmi.Status.ActivePods = map[types.UID]string{pod.UID: state.TargetNode}
+	lifecycle.FinishMigration(vmi)
 	// The new pod's readiness gate opens a moment later.
 	vmi.SetCondition(v1.VirtualMachineInstanceReady, corev1.ConditionFalse, "ReadinessGatesNotReady", "")
 	return s.store.Update(ctx, vmi)

@@ -62,11 +62,10 @@ func Install(_ context.Context, h *host.Host) error {
 	}
 	s.installWebhooks()
 	actions.Put(s.api, actions.VMs, "migrate", s.migrate)
-	s.api.Handle(http.MethodGet, "version", func(w http.ResponseWriter, _ *http.Request) {
-		host.WriteJSON(w, http.StatusOK, map[string]string{"gitVersion": "v1.9.0"})
-	})
+	s.api.Handle(http.MethodGet, "version", s.serveVersion)
 	return errors.Join(
 		control(s, "migrations", s.stepMigration),
+		h.Control("workload-updates", func(b *reconcile.Builder) { b.For(host.Object(v1.VirtualMachineInstanceGroupVersionKind)) }, s.updateWorkload),
 		control(s, "snapshots", s.stepSnapshot),
 		control(s, "restores", s.stepRestore),
 		control(s, "clones", s.stepClone),

@@ -31,7 +31,7 @@ func Install(h *host.Host, vmSchema *Schema) {
 	for _, webhook := range []host.Webhook{
 		{Name: "virtualmachines-mutator", Resources: vms, Mutating: true, Handle: w.mutateVM},
 		{Name: "virtualmachine-validator", Resources: vms, Handle: w.validateVM},
-		{Name: "virtualmachineinstances-mutator", Resources: vmis, Mutating: true, Handle: mutateVMI},
+		{Name: "virtualmachineinstances-mutator", Resources: vmis, Mutating: true, Handle: w.mutateVMI},
 		{Name: "virtualmachineinstances-create-validator", Resources: vmis, Operations: create, Handle: w.validateNewVMI},
 		{Name: "virtualmachineinstances-update-validator", Resources: vmis, Operations: update, Handle: validateVMIUpdate},
 	} {

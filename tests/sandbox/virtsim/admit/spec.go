@@ -22,6 +22,7 @@ func (c *Causes) checkSpec(path string, spec *v1.VirtualMachineInstanceSpec, set
 	c.checkDomain(path+".domain", &spec.Domain)
 	c.checkDisks(path+".domain.devices.disks", spec)
 	c.checkNetworks(path, spec)
+	c.checkInterfaceStates(path, spec, settings)
 	c.checkVolumes(path+".volumes", spec.Volumes, settings)
 }
 
@@ -87,6 +88,16 @@ func (c *Causes) checkNetworks(specPath string, spec *v1.VirtualMachineInstanceS
 		if !slices.ContainsFunc(interfaces, func(nic v1.Interface) bool { return nic.Name == network.Name }) {
 			field := fmt.Sprintf("%s.networks[%d].name", specPath, i)
 			c.Required(field, "%s '%s' not found.", field, network.Name)
+		}
+	}
+}
+
+func (c *Causes) checkInterfaceStates(specPath string, spec *v1.VirtualMachineInstanceSpec, settings virt.Settings) {
+	for i, nic := range spec.Domain.Devices.Interfaces {
+		path := fmt.Sprintf("%s.domain.devices.interfaces[%d].state", specPath, i)
+		linkState := nic.State == v1.InterfaceStateLinkUp || nic.State == v1.InterfaceStateLinkDown
+		if nic.State != "" && nic.State != v1.InterfaceStateAbsent && (!linkState || settings.Before(5)) {
+			c.Invalid(path, "logical %s interface state value is unsupported: %s", nic.Name, nic.State)
 		}
 	}
 }

@@ -22,7 +22,7 @@ const (
 	leastHotplugMemory = 1 << 30
 )
 
-func mutateVMI(_ context.Context, request admission.Request) admission.Response {
+func (w webhooks) mutateVMI(ctx context.Context, request admission.Request) admission.Response {
 	vmi := &virt.VMI{}
 	if err := decode(request.Object, vmi); err != nil {
 		return BadRequest(err)
@@ -36,8 +36,14 @@ func mutateVMI(_ context.Context, request admission.Request) admission.Response 
 		vmi.Raw.Object["status"] = old.Raw.Object["status"]
 		return replace(request, vmi.Raw)
 	}
+	settings, err := virt.ReadSettings(ctx, w.Host, request.Namespace)
+	if err != nil {
+		return BadRequest(err)
+	}
 	virt.DefaultInstance(&vmi.Spec)
-	defaultDomain(&vmi.Spec.Domain)
+	if defaultDomain(&vmi.Spec.Domain); settings.LiveUpdate {
+		leaveRoomForHotplug(&vmi.Spec.Domain)
+	}
 	client.AddFinalizer(vmi, virt.VMIFinalizer)
 	metav1.SetMetaDataAnnotation(&vmi.ObjectMeta, v1.ControllerAPILatestVersionObservedAnnotation, "v1")
 	metav1.SetMetaDataAnnotation(&vmi.ObjectMeta, v1.ControllerAPIStorageVersionObservedAnnotation, "v1")
@@ -64,9 +70,6 @@ func defaultDomain(domain *v1.DomainSpec) {
 	if domain.CPU.Model == "" {
 		domain.CPU.Model = v1.DefaultCPUModel
 	}
-	if domain.CPU.MaxSockets == 0 {
-		domain.CPU.MaxSockets = max(domain.CPU.Sockets, 1) * hotplugRatio
-	}
 	if domain.Memory == nil {
 		domain.Memory = &v1.Memory{}
 	}
@@ -81,7 +84,13 @@ func defaultDomain(domain *v1.DomainSpec) {
 			memory.Guest = &pageSize
 		}
 	}
-	if memory.MaxGuest == nil && memory.Guest != nil && memory.Guest.Value() >= leastHotplugMemory {
+}
+
+func leaveRoomForHotplug(domain *v1.DomainSpec) {
+	if domain.CPU.MaxSockets == 0 {
+		domain.CPU.MaxSockets = domain.CPU.Sockets * hotplugRatio
+	}
+	if memory := domain.Memory; memory.MaxGuest == nil && memory.Guest != nil && memory.Guest.Value() >= leastHotplugMemory {
 		memory.MaxGuest = resource.NewQuantity(memory.Guest.Value()*hotplugRatio, memory.Guest.Format)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 	v1 "kubevirt.io/api/core/v1"
 	"kubevirt.io/api/instancetype/v1beta1"
@@ -76,6 +77,7 @@ func applyInstancetype(spec *v1.VirtualMachineInstanceSpec, instancetype *v1beta
 	cpu := ptr.Deref(spec.Domain.CPU, v1.CPU{})
 	cpu.Sockets, cpu.Cores, cpu.Threads = 1, 1, 1
 	cpu.Model = ptr.Deref(instancetype.CPU.Model, cpu.Model)
+	cpu.DedicatedCPUPlacement = ptr.Deref(instancetype.CPU.DedicatedCPUPlacement, cpu.DedicatedCPUPlacement)
 	cpu.MaxSockets = ptr.Deref(instancetype.CPU.MaxSockets, cpu.MaxSockets)
 	switch topology := strings.ToLower(string(ptr.Deref(preference.PreferredCPUTopology, ""))); strings.TrimPrefix(topology, "prefer") {
 	case "cores":
@@ -89,6 +91,13 @@ func applyInstancetype(spec *v1.VirtualMachineInstanceSpec, instancetype *v1beta
 	memory.Guest = &instancetype.Memory.Guest
 	if instancetype.Memory.MaxGuest != nil {
 		memory.MaxGuest = instancetype.Memory.MaxGuest
+	}
+	if instancetype.Memory.Hugepages != nil {
+		memory.Hugepages = instancetype.Memory.Hugepages
+	}
+	if percent := int64(instancetype.Memory.OvercommitPercent); percent > 0 {
+		requested := resource.NewQuantity(memory.Guest.Value()*(100-percent)/100, memory.Guest.Format)
+		spec.Domain.Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: *requested}
 	}
 	spec.Domain.CPU, spec.Domain.Memory = &cpu, &memory
 	if instancetype.NodeSelector != nil {

@@ -116,6 +116,7 @@ func (r reference) store(ctx context.Context, h *host.Host, vm *virt.VM) (string
 	return name, client.IgnoreAlreadyExists(h.Live.Create(ctx, &appsv1.ControllerRevision{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: name, Namespace: vm.Namespace,
+			Labels:          map[string]string{"instancetype.kubevirt.io/object-kind": obj.GetKind(), "instancetype.kubevirt.io/object-name": r.name},
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(vm, v1.VirtualMachineGroupVersionKind)},
 		},
 		Data: runtime.RawExtension{Raw: data},

@@ -78,6 +78,9 @@ func (p *pass) amendVM() {
 	for _, request := range vm.Status.VolumeRequests {
 		virt.ApplyVolumeRequest(&template.Spec, request)
 	}
+	if p.vmi == nil || p.vmi.IsRunning() {
+		forgetUnplugged(&template.Spec, p.vmi)
+	}
 	// A queued Start beats Halted.
 	if p.vmi == nil && vm.Strategy() == v1.RunStrategyHalted && p.startQueued() {
 		vm.SetRunning(true)

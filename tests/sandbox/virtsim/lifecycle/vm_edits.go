@@ -1,15 +1,16 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/ptr"
 	v1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/tests/sandbox/virtsim/instancetype"
@@ -64,22 +65,26 @@ func (p *pass) updateLive(current *template, settings virt.Settings) error {
 	if settings.Gates["DeclarativeHotplugVolumes"] || settings.Gates["HotplugVolumes"] {
 		plugVolumes(current.spec, &p.vmi.Spec)
 	}
-	before, err := p.start.fixedPart(settings.LiveUpdate)
+	before, err := virt.Render(p.withLiveEdits(p.start.spec, current.spec, settings), p.start.rendered)
 	if err != nil {
 		return err
 	}
-	now, err := current.fixedPart(settings.LiveUpdate)
-	if err != nil {
-		return err
+	plugInterfaces(current.spec, &p.vmi.Spec)
+	// Before 1.8 nothing but a restart clears the condition.
+	if settings.Before(8) && slices.ContainsFunc(p.vm.Status.Conditions, isRestartRequired) {
+		return nil
 	}
 	var restartFor string
-	if !reflect.DeepEqual(before, now) {
+	var refusal error
+	if !reflect.DeepEqual(before, current.rendered) {
 		restartFor = "a non-live-updatable field was changed in the template spec"
 	} else if settings.LiveUpdate {
 		spec := &p.vmi.Spec
 		spec.NodeSelector, spec.Affinity, spec.Tolerations = current.spec.NodeSelector, current.spec.Affinity, current.spec.Tolerations
-		if restartFor = p.plugSockets(current.spec.Domain.CPU); restartFor == "" {
-			restartFor = p.plugMemory(current.spec.Domain.Memory)
+		if restartFor, refusal = p.plugSockets(current.spec.Domain.CPU); refusal == nil {
+			var forMemory string
+			forMemory, refusal = p.plugMemory(current.spec.Domain.Memory)
+			restartFor = cmp.Or(forMemory, restartFor)
 		}
 	}
 	if restartFor == "" {
@@ -87,26 +92,54 @@ func (p *pass) updateLive(current *template, settings virt.Settings) error {
 	} else {
 		p.setCondition(v1.VirtualMachineCondition{Type: v1.VirtualMachineRestartRequired, Status: corev1.ConditionTrue, Message: restartFor})
 	}
-	return nil
+	return refusal
 }
 
-// fixedPart is the spec without what can change while the guest runs.
-func (t *template) fixedPart(liveUpdate bool) (map[string]any, error) {
-	spec := t.spec.DeepCopy()
-	for _, volume := range t.spec.Volumes {
-		if virt.Hotpluggable(volume) {
-			virt.RemoveVolume(spec, volume.Name)
-		}
+func isRestartRequired(c v1.VirtualMachineCondition) bool {
+	return c.Type == v1.VirtualMachineRestartRequired
+}
+
+// withLiveEdits returns the spec that the guest started from, with those edits that need no restart.
+func (p *pass) withLiveEdits(start, now *v1.VirtualMachineInstanceSpec, settings virt.Settings) *v1.VirtualMachineInstanceSpec {
+	spec := start.DeepCopy()
+	if (settings.LiveUpdate || !settings.Before(7)) && equality.Semantic.DeepEqual(fixedStorage(start, now)) {
+		spec.Volumes, spec.Domain.Devices.Disks = now.Volumes, now.Domain.Devices.Disks
 	}
-	if liveUpdate {
-		spec.NodeSelector, spec.Affinity, spec.Tolerations = nil, nil, nil
-		if spec.Domain.CPU != nil {
-			spec.Domain.CPU.Sockets = 0
-		}
-		spec.Domain.Memory = ptr.To(ptr.Deref(spec.Domain.Memory, v1.Memory{}))
-		spec.Domain.Memory.Guest = nil
+	if !settings.Before(6) && keepsInterfaces(now, &p.vmi.Spec) {
+		spec.Networks, spec.Domain.Devices.Interfaces = now.Networks, now.Domain.Devices.Interfaces
 	}
-	return virt.Render(spec, t.rendered)
+	if !settings.LiveUpdate {
+		return spec
+	}
+	spec.NodeSelector, spec.Affinity, spec.Tolerations = now.NodeSelector, now.Affinity, now.Tolerations
+	if spec.Domain.CPU != nil && now.Domain.CPU != nil {
+		spec.Domain.CPU.Sockets = now.Domain.CPU.Sockets
+	}
+	if memory := now.Domain.Memory; memory != nil && memory.Guest != nil {
+		spec.Domain.Memory = cmp.Or(spec.Domain.Memory, &v1.Memory{})
+		spec.Domain.Memory.Guest = memory.Guest
+	}
+	return spec
+}
+
+// fixedStorage returns, for both specs, the volumes and disks that hot-plug cannot change. A CD-ROM drive stays when its medium goes.
+func fixedStorage(start, now *v1.VirtualMachineInstanceSpec) (before, after map[string]any) {
+	fixed := func(spec *v1.VirtualMachineInstanceSpec) map[string]any {
+		parts := map[string]any{}
+		for _, volume := range spec.Volumes {
+			if current, _ := virt.FindVolume(now, volume.Name); !virt.Hotpluggable(volume) && !virt.Hotpluggable(current) {
+				parts["volume "+volume.Name] = volume
+			}
+		}
+		for _, disk := range spec.Domain.Devices.Disks {
+			current, _ := virt.FindVolume(now, disk.Name)
+			if own, _ := virt.FindVolume(spec, disk.Name); !virt.Hotpluggable(current) && (disk.CDRom != nil || !virt.Hotpluggable(own)) {
+				parts["disk "+disk.Name] = disk
+			}
+		}
+		return parts
+	}
+	return fixed(start), fixed(now)
 }
 
 func plugVolumes(template, instance *v1.VirtualMachineInstanceSpec) {
@@ -125,36 +158,4 @@ func plugVolumes(template, instance *v1.VirtualMachineInstanceSpec) {
 			instance.Domain.Devices.Disks = append(instance.Domain.Devices.Disks, disk)
 		}
 	}
-}
-
-// plugSockets returns why the change needs a restart, if it does.
-func (p *pass) plugSockets(wanted *v1.CPU) string {
-	switch cpu := p.vmi.Spec.Domain.CPU; {
-	case wanted == nil || wanted.Sockets == 0:
-	case wanted.Sockets > cpu.MaxSockets:
-		return "CPU sockets updated in template spec to a value higher than what's available"
-	case wanted.Sockets < cpu.Sockets:
-		return "Reduction of CPU socket count requires a restart"
-	default:
-		cpu.Sockets = wanted.Sockets
-	}
-	return ""
-}
-
-// plugMemory returns why the change needs a restart, if it does.
-func (p *pass) plugMemory(wanted *v1.Memory) string {
-	switch memory := p.vmi.Spec.Domain.Memory; {
-	case wanted == nil || wanted.Guest == nil || wanted.Guest.Equal(*memory.Guest):
-	case !p.vmi.Is(v1.VirtualMachineInstanceIsMigratable):
-		return "memory updated in template spec. Memory-hotplug is only available for migratable VMs"
-	case memory.MaxGuest == nil:
-		return "memory updated in template spec. Memory-hotplug is not available for this VM configuration"
-	case wanted.Guest.Cmp(*memory.MaxGuest) > 0:
-		return "memory hotplug not supported, Guest memory is greater than the configured maxGuest memory"
-	case wanted.Guest.Cmp(*p.vmi.Status.Memory.GuestAtBoot) < 0:
-		return "memory updated in template spec to a value lower than what the VM started with"
-	default:
-		memory.Guest = wanted.Guest
-	}
-	return ""
 }

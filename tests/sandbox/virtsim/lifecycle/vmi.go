@@ -128,6 +128,7 @@ func (p *pass) followPod(pod *corev1.Pod) {
 		return
 	}
 	vmi.RemoveCondition(podScheduled)
+	vmi.Status.ActivePods = map[types.UID]string{pod.UID: pod.Spec.NodeName}
 	for _, container := range pod.Status.ContainerStatuses {
 		if waiting := container.State.Waiting; waiting != nil && waiting.Message != "" {
 			vmi.SetCondition(synchronized, corev1.ConditionFalse, waiting.Reason, waiting.Message)
@@ -138,7 +139,6 @@ func (p *pass) followPod(pod *corev1.Pod) {
 		vmi.RemoveCondition(synchronized)
 		vmi.SetPhase(v1.Scheduled)
 		vmi.Status.NodeName, vmi.Status.QOSClass = pod.Spec.NodeName, &pod.Status.QOSClass
-		vmi.Status.ActivePods = map[types.UID]string{pod.UID: pod.Spec.NodeName}
 		vmi.Status.LauncherContainerImageVersion = launcherImage
 		metav1.SetMetaDataLabel(&vmi.ObjectMeta, v1.NodeNameLabel, pod.Spec.NodeName)
 	}

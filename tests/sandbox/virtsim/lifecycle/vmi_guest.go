@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -27,6 +28,7 @@ func (p *pass) boot(pod *corev1.Pod, volumes []storage) {
 		p.crash()
 		return
 	}
+	p.reportInterfaces(pod)
 	vmi.SetPhase(v1.Running)
 	cpu := vmi.Spec.Domain.CPU
 	vmi.Status.CurrentCPUTopology = &v1.CPUTopology{Sockets: cpu.Sockets, Cores: cpu.Cores, Threads: cpu.Threads}
@@ -37,7 +39,6 @@ func (p *pass) boot(pod *corev1.Pod, volumes []storage) {
 	}
 	p.reportMigratable(volumes)
 	p.reportPaused()
-	p.reportInterfaces(pod)
 	p.reportVolumes(volumes)
 	p.events.Event(vmi.Raw, corev1.EventTypeNormal, "Started", "VirtualMachineInstance started.")
 }
@@ -63,7 +64,9 @@ func (p *pass) runGuest(ctx context.Context, pod *corev1.Pod, volumes []storage)
 	p.reportAgent()
 	p.reportInterfaces(pod)
 	p.reportMigratable(volumes)
-	p.reportHotChanges()
+	if err := p.reportHotChanges(ctx); err != nil {
+		return err
+	}
 	p.reportVolumes(volumes)
 	return p.consumeHotplugClaims(ctx, volumes)
 }
@@ -120,15 +123,25 @@ func (p *pass) reportAgent() {
 func (p *pass) reportInterfaces(pod *corev1.Pod) {
 	vmi := p.vmi
 	agent, addressed := vmi.Is(v1.VirtualMachineInstanceAgentConnected), !p.delayed(virt.IPDelay)
+	before := vmi.Status.Interfaces
 	vmi.Status.Interfaces = nil
 	for i, nic := range vmi.Spec.Domain.Devices.Interfaces {
+		inPod := !vmi.IsRunning() || onPodNetwork(&vmi.Spec, nic) || slices.ContainsFunc(before, reports(nic.Name))
+		if !inPod {
+			continue
+		}
+		// The guest gives up a NIC at once, and the pod only when a migration replaces it.
+		if nic.State == v1.InterfaceStateAbsent {
+			vmi.Status.Interfaces = append(vmi.Status.Interfaces, v1.VirtualMachineInstanceNetworkInterface{Name: nic.Name, InfoSource: "multus-status"})
+			continue
+		}
 		id := sha256.Sum256([]byte(string(vmi.UID) + nic.Name))
 		mac, err := net.ParseMAC(nic.MacAddress)
 		if err != nil {
 			mac = append(net.HardwareAddr{2}, id[:5]...)
 		}
 		status := v1.VirtualMachineInstanceNetworkInterface{
-			Name: nic.Name, MAC: mac.String(), InfoSource: "domain", LinkState: "up", QueueCount: 1, PodInterfaceName: "eth0",
+			Name: nic.Name, MAC: mac.String(), InfoSource: "domain", LinkState: string(cmp.Or(nic.State, v1.InterfaceStateLinkUp)), QueueCount: 1, PodInterfaceName: "eth0",
 		}
 		if agent {
 			status.InfoSource, status.InterfaceName = "domain, guest-agent", fmt.Sprintf("eth%d", i)
@@ -179,18 +192,4 @@ func (p *pass) reportMigratable(volumes []storage) {
 		vmi.SetCondition(v1.VirtualMachineInstanceIsMigratable, corev1.ConditionTrue, "", "")
 	}
 	vmi.SetCondition(v1.VirtualMachineInstanceIsStorageLiveMigratable, corev1.ConditionTrue, "", "")
-}
-
-// reportHotChanges shows added sockets and memory as pending. Only a migration would complete them.
-func (p *pass) reportHotChanges() {
-	vmi := p.vmi
-	show := func(kind v1.VirtualMachineInstanceConditionType, pending bool) {
-		if pending {
-			vmi.SetCondition(kind, corev1.ConditionTrue, "", "")
-		} else {
-			vmi.RemoveCondition(kind)
-		}
-	}
-	show(v1.VirtualMachineInstanceVCPUChange, vmi.Spec.Domain.CPU.Sockets != vmi.Status.CurrentCPUTopology.Sockets)
-	show(v1.VirtualMachineInstanceMemoryChange, !vmi.Spec.Domain.Memory.Guest.Equal(*vmi.Status.Memory.GuestRequested))
 }

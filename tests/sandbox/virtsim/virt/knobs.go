@@ -34,6 +34,8 @@ const (
 const (
 	FeatureGates    = knob + "feature-gates"
 	RolloutStrategy = knob + "rollout-strategy"
+	WorkloadUpdates = knob + "workload-updates"
+	Version         = knob + "version"
 )
 
 const knob = "sandbox.virtgo.kubevirt/"
