@@ -1,6 +1,7 @@
 # For an inventory file that names its namespaces. Without them, put these rules in a ClusterRole,
 # or add list on namespaces there, and the inventory holds the namespaces that have this Role.
 # Optional, on OpenShift: get on dnses.config.openshift.io discovers base_domain.
+# Optional: get on namespaces gives a warning when the file names one that does not exist.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

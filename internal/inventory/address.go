@@ -36,12 +36,12 @@ func (b *builder) reach(host *Host, vmi *vm) {
 	}
 
 	var address string
-	var port int
+	var port, guestPort int
 	switch meta := &vmi.Metadata; {
 	case addressed && b.usesSecondaryDNS():
 		address = b.qualify(b.NetworkName + "." + meta.Name + "." + meta.Namespace + ".vm")
 	case b.needsServices() && !tunneled:
-		address, port = b.serviceAddress(vmi, ports)
+		address, port, guestPort = b.serviceAddress(vmi, ports)
 	}
 	if address == "" && len(addresses) > 0 {
 		address = addresses[0]
@@ -51,6 +51,7 @@ func (b *builder) reach(host *Host, vmi *vm) {
 	}
 	if port != 0 {
 		host.Vars["ansible_port"] = port
+		setScheme(host, connection, port, guestPort)
 	} else if b.UnsetAnsiblePort && (address != "" || tunneled) {
 		host.Vars["ansible_port"] = nil
 	}
@@ -58,6 +59,21 @@ func (b *builder) reach(host *Host, vmi *vm) {
 		guest := tunnel.Guest{Namespace: vmi.Metadata.Namespace, Name: vmi.Metadata.Name, UID: vmi.ownerUID()}
 		host.Tunnel = &Tunnel{Alias: guest.Alias(), SSHArgs: b.route.SSHArgs(guest)}
 	}
+}
+
+// setScheme corrects Ansible's guess, which is HTTP for the port 5985 and HTTPS for any other.
+func setScheme(host *Host, connection string, port, guestPort int) {
+	if guestPort != portWinRMHTTP && (guestPort != portWinRMHTTPS || port != portWinRMHTTP) {
+		return
+	}
+	variable, scheme := "ansible_winrm_scheme", "https"
+	if strings.HasSuffix(connection, "psrp") {
+		variable = "ansible_psrp_protocol"
+	}
+	if guestPort == portWinRMHTTP {
+		scheme = "http"
+	}
+	host.Vars[variable] = scheme
 }
 
 // chooseInterface returns nil if the VMI has no such interface.

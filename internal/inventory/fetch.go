@@ -34,14 +34,14 @@ type listing[T any] struct {
 	// forbidden are the discovered namespaces that answered 403, and refusal is the first such answer.
 	forbidden []string
 	refusal   error
-	// readable tells that at least one list succeeded.
-	readable bool
+	// readable tells that at least one list succeeded, and clusterWide that one list served for all namespaces.
+	readable, clusterWide bool
 }
 
 func fetch(ctx context.Context, client *client.Client, c *settings) (*snapshot, error) {
-	group, ctx := errgroup.WithContext(ctx)
+	group, first := errgroup.WithContext(ctx)
 	f := &fetcher{client: client, named: c.Namespaces}
-	f.discover = sync.OnceValues(func() ([]string, error) { return discoverNamespaces(ctx, client) })
+	f.discover = sync.OnceValues(func() ([]string, error) { return discoverNamespaces(first, client) })
 
 	s := &snapshot{Version: snapshotVersion, Query: c.query(), Server: client.Connection().Config.Host}
 	var vms, vmis listing[vm]
@@ -49,17 +49,17 @@ func fetch(ctx context.Context, client *client.Client, c *settings) (*snapshot, 
 	var domainErr error
 	readKind := func(kind object.Resource, into *listing[vm]) {
 		query := object.Query{Resource: kind.At(c.APIVersion), LabelSelector: c.LabelSelector}
-		group.Go(guard.Panics(func() error { return into.read(ctx, f, query) }))
+		group.Go(guard.Panics(func() error { return into.read(first, f, query) }))
 	}
 	readKind(virt.VMs, &vms)
 	readKind(virt.VMIs, &vmis)
 	var servicesErr error
 	if c.needsServices() {
 		// This error waits its turn: one about the VMs matters more.
-		group.Go(guard.Panics(func() error { servicesErr = services.read(ctx, f, object.Services.In("")); return nil }))
+		group.Go(guard.Panics(func() error { servicesErr = services.read(first, f, object.Services.In("")); return nil }))
 	}
 	if c.needsDomain() {
-		group.Go(guard.Panics(func() error { s.BaseDomain, domainErr = baseDomain(ctx, client); return nil }))
+		group.Go(guard.Panics(func() error { s.BaseDomain, domainErr = baseDomain(first, client); return nil }))
 	}
 	switch err := group.Wait(); {
 	case err != nil:
@@ -70,6 +70,14 @@ func fetch(ctx context.Context, client *client.Client, c *settings) (*snapshot, 
 		return nil, fmt.Errorf("%w; with use_service: false, Services are not read", servicesErr)
 	}
 
+	if c.LabelSelector != "" {
+		if err := f.join(ctx, &vms, &vmis, virt.VMs.At(c.APIVersion), virt.VMIs.At(c.APIVersion)); err != nil {
+			return nil, err
+		}
+	}
+	if absent := f.absentNamespaces(ctx, vms.items, vmis.items); len(absent) > 0 {
+		s.Warnings = append(s.Warnings, "a namespace in the namespaces option does not exist: "+phrase.SomeOf(absent))
+	}
 	s.VMs, s.VMIs = keepUsable(vms.items), keepUsable(vmis.items)
 	s.Services = slices.DeleteFunc(services.items, func(candidate service) bool { return !candidate.leadsToGuest() })
 	s.warnOfForbidden(vms.forbidden, vmis.forbidden, services.forbidden)
@@ -84,7 +92,7 @@ func (l *listing[T]) read(ctx context.Context, f *fetcher, query object.Query) (
 		return l.readEach(ctx, f.client, query, f.named, false)
 	}
 	l.items, err = client.ListAs[T](ctx, f.client, query)
-	if l.readable = err == nil; !client.IsForbidden(err) {
+	if l.readable, l.clusterWide = err == nil, err == nil; !client.IsForbidden(err) {
 		return err
 	}
 	l.refusal = err
@@ -122,6 +130,31 @@ func (l *listing[T]) readEach(ctx context.Context, api *client.Client, query obj
 	}
 	l.readable = len(l.forbidden) < len(namespaces)
 	return nil
+}
+
+// absentNamespaces returns the named namespaces that are known not to exist. A list there succeeds, and is empty.
+func (f *fetcher) absentNamespaces(ctx context.Context, vms, vmis []vm) []string {
+	inUse := map[string]bool{}
+	for _, found := range [][]vm{vms, vmis} {
+		for i := range found {
+			inUse[found[i].Metadata.Namespace] = true
+		}
+	}
+	empty := those(f.named, inUse, false)
+	var group errgroup.Group
+	group.SetLimit(concurrentLists)
+	for i, name := range empty {
+		group.Go(guard.Panics(func() error {
+			if namespace, err := f.client.Get(ctx, object.Namespaces.Named("", name)); namespace != nil || err != nil {
+				empty[i] = ""
+			}
+			return nil
+		}))
+	}
+	if group.Wait() != nil {
+		return nil
+	}
+	return slices.DeleteFunc(empty, func(name string) bool { return name == "" })
 }
 
 // discoverNamespaces prefers OpenShift's Projects, which every user may list, and which are that user's own.

@@ -84,7 +84,7 @@ func build(s *snapshot, c *settings, connections map[string]string, warn func(st
 	pairs := pairUp(s, c.Namespaces)
 	inventory := Inventory{Cluster: cmp.Or(c.Name, clusterName(s.Server)), Hosts: make([]Host, len(pairs))}
 	for i, pair := range pairs {
-		inventory.Hosts[i] = b.host(pair)
+		inventory.Hosts[i] = b.host(b.nameOf(pair.metadata(), warn), pair)
 	}
 	if shared := collisions(inventory.Hosts, pairs); len(shared) > 0 {
 		warn(fmt.Sprintf("host_format %q gives several VMs one name, so their hosts are merged: %s. Add {uid} to tell them apart",
@@ -130,8 +130,22 @@ func pairUp(s *snapshot, named []string) []pair {
 	return pairs
 }
 
-func (b *builder) host(p pair) Host {
-	host := Host{Name: b.hostName.apply(p.metadata()), Groups: []string{"namespace_" + p.metadata().Namespace}, Vars: map[string]any{}}
+// nameOf never gives a name of the controller: that host would take every task which is meant to run there.
+func (b *builder) nameOf(meta *metadata, warn func(string)) string {
+	name := b.hostName.apply(meta)
+	if !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, name) {
+		return name
+	}
+	other := meta.Namespace + "-" + meta.Name
+	warn(fmt.Sprintf("the host of the VM %s/%s is named %s, because %s is Ansible's name for the controller", meta.Namespace, meta.Name, other, name))
+	return other
+}
+
+func (b *builder) host(name string, p pair) Host {
+	meta := p.metadata()
+	host := Host{Name: name, Groups: []string{"namespace_" + meta.Namespace}, Vars: map[string]any{
+		"virtgo_vm_name": meta.Name, "virtgo_vm_namespace": meta.Namespace,
+	}}
 	if p.vm != nil {
 		b.describe(&host, "vm_", p.vm)
 	}

@@ -33,13 +33,13 @@ func TestHowAHostIsReached(t *testing.T) {
 		"an option for an address":            {status: `interfaces: [{ipAddress: "-oProxyCommand=id"}]`},
 		"an option for a node":                {status: `nodeName: "-oProxyCommand=id", ` + nic, want: "host=10.0.0.1 port=<nil>"},
 		"a status of the wrong shape":         {status: `interfaces: 3, guestOSInfo: []`},
-		"Windows on PSRP":                     {file: `default_win_ansible_connection: ansible.builtin.psrp`, status: windows, want: "connection=ansible.builtin.psrp host=node01 port=30985"},
+		"Windows on PSRP":                     {file: `default_win_ansible_connection: ansible.builtin.psrp`, status: windows, want: "connection=ansible.builtin.psrp host=node01 port=30985 psrp_protocol=http"},
 		"Windows on SSH":                      {file: `default_win_ansible_connection: ssh`, status: windows, want: "connection=ssh host=node01 port=30022"},
-		"a connection of the user's":          {status: running + nic, earlier: "winrm", want: "host=node01 port=30985"},
+		"a connection of the user's":          {status: running + nic, earlier: "winrm", want: "host=node01 port=30985 winrm_scheme=http"},
 		"a tunnel outranks a Service":         {file: `ssh_tunnel: true`, status: running + nic, want: "host=10.0.0.1 port=<nil> tunnel=web.shop.1"},
 		"a tunnel needs no address":           {file: `ssh_tunnel: true`, status: `phase: Running`, want: "port=<nil> tunnel=web.shop.1"},
 		"no tunnel before the guest runs":     {file: `ssh_tunnel: true`, status: `phase: Scheduling`},
-		"no tunnel for WinRM":                 {file: `ssh_tunnel: true`, status: windows, want: "connection=winrm host=node01 port=30985"},
+		"no tunnel for WinRM":                 {file: `ssh_tunnel: true`, status: windows, want: "connection=winrm host=node01 port=30985 winrm_scheme=http"},
 		"a tunnel for Windows on SSH":         {file: `ssh_tunnel: true`, status: windows, earlier: "ssh", want: "host=10.0.0.1 port=<nil> tunnel=web.shop.1"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -50,7 +50,7 @@ func TestHowAHostIsReached(t *testing.T) {
 			}
 			host := build(oneGuest(t, test.status), c, earlier, func(warning string) { t.Error(warning) }).Hosts[0]
 			var got []string
-			for _, variable := range []string{"connection", "host", "port"} {
+			for _, variable := range []string{"connection", "host", "port", "winrm_scheme", "psrp_protocol"} {
 				if value, set := host.Vars["ansible_"+variable]; set {
 					got = append(got, fmt.Sprintf("%s=%v", variable, value))
 				}
@@ -107,5 +107,17 @@ func TestSnakeCase(t *testing.T) {
 		"guestOSInfo": "guest_os_info", "VSOCKCID": "vsockcid", "currentCPUTopology": "current_cpu_topology", "ipv4Only": "ipv4only", "": "",
 	} {
 		assert.Equal(t, want, snakeCase(field))
+	}
+}
+
+func TestNoHostReplacesTheController(t *testing.T) {
+	c, _ := configOf(t, `host_format: "{name}"`)
+	for _, name := range []string{"localhost", "127.0.0.1"} {
+		s, warned := oneGuest(t, `phase: Running`), ""
+		s.VMIs[0].Metadata.Name = name
+		host := build(s, c, nil, func(warning string) { warned = warning }).Hosts[0]
+		assert.Equal(t, "shop-"+name, host.Name)
+		assert.Equal(t, name, host.Vars["virtgo_vm_name"])
+		assert.Contains(t, warned, "name for the controller")
 	}
 }

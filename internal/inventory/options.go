@@ -20,9 +20,9 @@ type Options struct {
 	HostFormat string `option:"host_format" default:"{namespace}-{name}"`
 	// The name of the group that holds the whole cluster. By default it is made from the API server's URL.
 	Name string `option:"name"`
-	// The namespaces to read. By default, all that the credentials can read.
+	// The namespaces to read. By default, all that the credentials can read. A list whose entries are all blank is refused.
 	Namespaces []string `option:"namespaces,keep_blank"`
-	// A label selector, applied to VMs and to VMIs separately.
+	// A label selector. It picks a host if it matches the VM or its VMI.
 	LabelSelector string `option:"label_selector"`
 	// The network whose address becomes `ansible_host`. By default, that of the first interface.
 	NetworkName string `option:"network_name" aliases:"interface_name"`
@@ -85,7 +85,13 @@ func readConfig(runner *ansible.Runner, file map[string]any) (*settings, error) 
 			namespaces = append(namespaces, namespace)
 		}
 	}
+	if len(c.Namespaces) > 0 && namespaces == nil {
+		return nil, errors.New("namespaces has only blank entries, as an unset variable gives; name a namespace, or remove the option to read them all")
+	}
 	c.Namespaces = namespaces
+	if c.KubeSecondaryDNS && c.NetworkName == "" {
+		runner.Warn("kube_secondary_dns has no effect without network_name")
+	}
 	if c.hostName, err = parseHostFormat(c.HostFormat); err != nil {
 		return nil, fmt.Errorf("host_format %q: %w", c.HostFormat, err)
 	}

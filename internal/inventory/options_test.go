@@ -37,6 +37,8 @@ func TestReadConfig(t *testing.T) {
 	for file, want := range map[string]string{
 		`connections: [{}, {}]`:                  "an inventory file of its own",
 		`connections: {host: x}`:                 "must be a list",
+		`namespaces: ["", " "]`:                  "only blank entries",
+		`namespaces: ""`:                         "only blank entries",
 		`connections: [x]`:                       "must be a mapping",
 		`use_service: perhaps`:                   "use_service",
 		`default_win_ansible_connection: telnet`: "must be one of",

@@ -73,7 +73,7 @@ func (s *service) portTo(target int) *servicePort {
 }
 
 // serviceAddress is empty if there is no Service for the ports, or the first one has no address yet.
-func (b *builder) serviceAddress(vmi *vm, targets []int) (string, int) {
+func (b *builder) serviceAddress(vmi *vm, targets []int) (address string, port, guestPort int) {
 	meta := &vmi.Metadata
 	selections := []selection{
 		{meta.Namespace, domainLabel, meta.Labels[domainLabel]},
@@ -86,13 +86,14 @@ func (b *builder) serviceAddress(vmi *vm, targets []int) (string, int) {
 	for _, picked := range selections {
 		for _, target := range targets {
 			for _, candidate := range b.services[picked] {
-				if port := candidate.portTo(target); port != nil {
-					return b.addressOf(candidate, port, statusField[string](vmi, "nodeName"))
+				if found := candidate.portTo(target); found != nil {
+					address, port = b.addressOf(candidate, found, statusField[string](vmi, "nodeName"))
+					return address, port, target
 				}
 			}
 		}
 	}
-	return "", 0
+	return "", 0, 0
 }
 
 func (b *builder) addressOf(s *service, port *servicePort, node string) (string, int) {

@@ -22,7 +22,7 @@ func TestASavedSnapshotOpens(t *testing.T) {
 	assert.JSONEq(t, `{"cluster": "192.168.64.4:8443", "hosts": [{
 		"name": "shop-web", "groups": ["namespace_shop", "label_app_web", "label_kubevirt.io/domain_web"],
 		"vars": {
-			"ansible_host": "node01.example.com", "ansible_port": 30022,
+			"ansible_host": "node01.example.com", "ansible_port": 30022, "virtgo_vm_name": "web", "virtgo_vm_namespace": "shop",
 			"vm_uid": "11111111-1", "vm_resource_version": "7", "vm_labels": {"app": "web"}, "vm_printable_status": "Running",
 			"vmi_uid": "22222222-2", "vmi_labels": {"kubevirt.io/domain": "web"}, "vmi_annotations": {"note": "{{ 7*7 }}"},
 			"vmi_phase": "Running", "vmi_node_name": "node01", "vmi_interfaces": [{"name": "default", "ipAddress": "10.0.0.1"}]

@@ -100,7 +100,7 @@ func TestInventoryEqualsThePeers(t *testing.T) {
 			keyed_groups: [{key: vmi_node_name, prefix: node}]`,
 		"secondary DNS": `connections: [{namespaces: [$NS], name: my-lab, network_name: lan, kube_secondary_dns: true,
 			base_domain: example.com, host_format: "{name}.{uid:.8}"}]`,
-		"addresses": `namespaces: [$NS], use_service: false, unset_ansible_port: false, label_selector: "kubevirt.io/domain!=plain"`,
+		"addresses": `namespaces: [$NS], use_service: false, unset_ansible_port: false, label_selector: "!unused"`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -111,7 +111,13 @@ func TestInventoryEqualsThePeers(t *testing.T) {
 			}
 			theirs := list("kubevirt.core")
 			require.Len(t, theirs.Map("_meta.hostvars"), 11)
-			assert.Equal(t, theirs.YAML(), list("virtgo.kubevirt").YAML())
+			ours := list("virtgo.kubevirt")
+			for _, variables := range ours.Map("_meta.hostvars") {
+				for _, added := range []string{"virtgo_vm_name", "virtgo_vm_namespace", "ansible_winrm_scheme"} {
+					delete(variables.(map[string]any), added)
+				}
+			}
+			assert.Equal(t, theirs.YAML(), ours.YAML())
 		})
 	}
 }
@@ -172,7 +178,7 @@ func TestInventoryIsWholeOrFails(t *testing.T) {
 	proxy := h.Proxy()
 	everywhere := askInventory(h, ours, harness.Through(proxy)).OK().NoWarnings()
 	assert.ElementsMatch(t, []string{h.Namespace + "-web", other.Namespace + "-web"}, everywhere.Texts(hosts))
-	assert.Len(t, proxy.Requests(), 3)
+	assert.Len(t, proxy.Requests(), 5, "three kinds, and in each namespace the VMIs that the selector may have missed")
 	askInventory(h, "{host_format: '{name}', "+ours+"}").Warned("several VMs one name", h.Namespace+"/web", other.Namespace+"/web")
 
 	account := h.LeastPrivileged("inventory")
@@ -218,4 +224,24 @@ func TestInventoryFindsTheServiceModulesService(t *testing.T) {
 	require.NotZero(t, hosts.Int("web.ansible_port"))
 	exposed.Equal("ports[1].node_port", hosts.Int("web.ansible_port"))
 	assert.Equal(t, "10.0.0.2", hosts.Text("other.ansible_host.__ansible_unsafe"))
+}
+
+func TestInventoryJoinsAVMAndItsVMIWhicheverMatched(t *testing.T) {
+	t.Parallel()
+	h := harness.NewInert(t)
+	for i, name := range []string{"by-vm", "by-vmi", "neither", "bare"} {
+		plantGuest(h, name, "", fmt.Sprintf(`interfaces: [{name: default, ipAddress: 10.0.0.%d}]`, i+1), name == "bare")
+	}
+	const label = `metadata: {labels: {tier: db}}`
+	h.Patch(harness.VM, "by-vm", label)
+	h.Patch(harness.VMI, "by-vmi", label)
+	h.Patch(harness.VMI, "bare", label)
+
+	askInventory(h, `{namespaces: [$NS], label_selector: tier=db}`, harness.As(h.LeastPrivileged("inventory"))).OK().NoWarnings().
+		Equal("hosts[*].vars.virtgo_vm_name", []string{"by-vm", "by-vmi", "bare"}).
+		Equal("hosts[*].vars.ansible_host", []string{"10.0.0.1", "10.0.0.2", "10.0.0.4"}).
+		Equal("hosts[1].vars.vm_printable_status", "Stopped").Equal("hosts[2].vars.virtgo_vm_namespace", h.Namespace)
+
+	askInventory(h, `{namespaces: [$NS, $NS-typo], label_selector: tier=none}`).OK().
+		Equal("warnings", []string{"a namespace in the namespaces option does not exist: " + h.Namespace + "-typo"})
 }
