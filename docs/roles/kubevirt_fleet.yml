@@ -5,7 +5,7 @@ kind: Role
 metadata:
   name: kubevirt-fleet
 rules:
-  # A selector needs only get, list and watch. update is only for force, delete only for state: absent.
+  # A selector needs only get, list and watch, and patch for state: patched. update is only for force, delete only for state: absent.
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines]
     verbs: [get, list, watch, create, patch, update, delete]
@@ -13,7 +13,7 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstances]
     verbs: [get, list, watch]
-  # Only for the power states and restart_if_required.
+  # Only for the power states, restart_if_required and on_unmigratable: stop.
   - apiGroups: [subresources.kubevirt.io]
     resources:
       - virtualmachines/start

@@ -33,6 +33,16 @@
     batch_size: 2
     started_before: "2025-06-01T22:00:00Z"
 
+- name: Give them all more memory, and restart those that need it one at a time
+  virtgo.kubevirt.kubevirt_fleet:
+    namespace: default
+    label_selectors:
+      - app=web
+    state: patched
+    vm_defaults:
+      memory: 8Gi
+      restart_if_required: true
+
 - name: Empty a node that has been cordoned
   virtgo.kubevirt.kubevirt_fleet:
     all_namespaces: true

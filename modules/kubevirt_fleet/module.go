@@ -1,7 +1,7 @@
 // Package kubevirt_fleet creates, changes, powers, restarts or migrates many VMs in one task.
 //
-// `vms` lists them, each with the options of `kubevirt_vm`. Or `label_selectors` picks existing ones for a power
-// state, or `source_node` with `state: migrated` empties a node.
+// `vms` lists them, each with the options of `kubevirt_vm`. Or `label_selectors` picks existing ones for an edit or a
+// power state, or `source_node` with `state: migrated` empties a node.
 //
 // Every entry is validated before the first write. One failure neither hides nor undoes the others, and running the
 // task again finishes the rest. Restarts and migrations roll in batches. `wait_timeout` is for each VM, from its turn on.
@@ -33,6 +33,9 @@ func Module() ansible.Module {
 func run(ctx context.Context, runner *ansible.Runner, opts *options, result *fleet.Result) error {
 	task.HideArguments(runner)
 	result.VMs = []fleet.Entry{}
+	if runner.Given("source_node") {
+		result.Stopped = []fleet.WayBack{}
+	}
 	prepared, err := fleet.Prepare(runner, opts.Fleet)
 	if err != nil {
 		return err

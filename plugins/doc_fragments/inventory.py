@@ -15,12 +15,12 @@ options:
     type: str
   namespaces:
     description:
-      - The namespaces to read. By default, all that the credentials can read.
+      - The namespaces to read. By default, all that the credentials can read. A list whose entries are all blank is refused.
     type: list
     elements: str
   label_selector:
     description:
-      - A label selector, applied to VMs and to VMIs separately.
+      - A label selector. It picks a host if it matches the VM or its VMI.
     type: str
   network_name:
     description:

@@ -6,7 +6,7 @@ module: kubevirt_fleet
 short_description: Creates, changes, powers, restarts or migrates many VMs in one task
 description:
   - Creates, changes, powers, restarts or migrates many VMs in one task.
-  - 'C(vms) lists them, each with the options of C(kubevirt_vm). Or C(label_selectors) picks existing ones for a power state, or C(source_node) with C(state: migrated) empties a node.'
+  - 'C(vms) lists them, each with the options of C(kubevirt_vm). Or C(label_selectors) picks existing ones for an edit or a power state, or C(source_node) with C(state: migrated) empties a node.'
   - Every entry is validated before the first write. One failure neither hides nor undoes the others, and running the task again finishes the rest. Restarts and migrations roll in batches. C(wait_timeout) is for each VM, from its turn on.
 author:
   - The virtgo.kubevirt contributors
@@ -29,16 +29,26 @@ options:
   vm_defaults:
     description:
       - 'Options for every entry of C(vms). An entry is laid over them: mappings merge, a list replaces a list, and an option that is null drops the default. They in turn override this task''s C(namespace), C(state), C(grace_period_seconds) and wait options.'
+      - 'With C(label_selectors) and C(state: patched), this is the edit that each VM gets.'
     type: dict
   label_selectors:
     description:
-      - 'In place of C(vms), picks the existing VMs that match all of these, such as C(app=web). None may be empty. Needs a C(state) other than C(present) and C(absent): a selector never creates, edits or deletes.'
+      - 'In place of C(vms), picks the existing VMs that match all of these, such as C(app=web). None may be empty. Needs a C(state) other than C(present) and C(absent): a selector never creates or deletes.'
     type: list
     elements: str
   source_node:
     description:
       - 'With C(state: migrated), picks the VMIs on this node, or those of them whose VM matches C(label_selectors). The node is not cordoned, and the task warns if it is schedulable.'
     type: str
+  on_unmigratable:
+    description:
+      - 'What becomes of a VM that cannot be live-migrated: it fails the task, is skipped with a warning, or, with C(source_node), is shut down after the others have moved. C(stopped) in the result brings those back.'
+    type: str
+    default: fail
+    choices:
+      - fail
+      - skip
+      - stop
   namespace:
     description:
       - The namespace in which C(label_selectors) and C(source_node) look, and that of the entries of C(vms) that name none.
@@ -50,11 +60,12 @@ options:
     default: false
   state:
     description:
-      - What is wanted of each VM, as in C(kubevirt_vm); C(present) if not given. C(migrated) live-migrates those that C(label_selectors) or C(source_node) pick.
+      - What is wanted of each VM, as in C(kubevirt_vm); C(present) if not given. C(patched) edits, and neither creates nor starts. C(migrated) live-migrates those that C(label_selectors) or C(source_node) pick.
       - C(restarted), C(rebooted) and C(migrated) roll through the fleet in batches, and skip stopped VMs.
     type: str
     choices:
       - present
+      - patched
       - absent
       - started
       - running
@@ -158,7 +169,6 @@ notes:
   - Give at most one of C(vms), C(label_selectors).
   - Give at most one of C(vms), C(source_node).
   - Give at least one of C(vms), C(label_selectors), C(source_node).
-  - C(vm_defaults) needs C(vms).
 """
 
 EXAMPLES = r"""
@@ -196,6 +206,16 @@ EXAMPLES = r"""
     state: restarted
     batch_size: 2
     started_before: "2025-06-01T22:00:00Z"
+
+- name: Give them all more memory, and restart those that need it one at a time
+  virtgo.kubevirt.kubevirt_fleet:
+    namespace: default
+    label_selectors:
+      - app=web
+    state: patched
+    vm_defaults:
+      memory: 8Gi
+      restart_if_required: true
 
 - name: Empty a node that has been cordoned
   virtgo.kubevirt.kubevirt_fleet:
@@ -320,7 +340,7 @@ counts:
       returned: success
     skipped:
       description:
-        - 'VMs that a roll passed over and did not change: stopped ones, and those newer than C(started_before).'
+        - 'VMs that a roll passed over and did not change: stopped ones, those newer than C(started_before), and those of C(on_unmigratable: skip).'
       type: int
       returned: success
     failed:
@@ -333,4 +353,36 @@ counts:
         - VMs that the task did not get to, because it stopped early.
       type: int
       returned: success
+stopped:
+  description:
+    - 'The VMs that C(on_unmigratable: stop) shut down, also if the task then failed. Give the list as C(vms) to start just those again, each with the run strategy that it had. Returned with C(source_node).'
+  type: list
+  elements: dict
+  returned: when it applies
+  contains:
+    name:
+      description:
+        - Name of the VM.
+      type: str
+      returned: success
+    namespace:
+      description:
+        - Its namespace.
+      type: str
+      returned: success
+    state:
+      description:
+        - Always C(started).
+      type: str
+      returned: success
+    run_strategy:
+      description:
+        - The run strategy that it had.
+      type: str
+      returned: when it applies
+    running:
+      description:
+        - Returned in place of C(run_strategy) for a VM that had C(spec.running).
+      type: bool
+      returned: when it applies
 """

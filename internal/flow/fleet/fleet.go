@@ -3,6 +3,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,9 @@ type Fleet struct {
 	opts   Options
 	// startedBefore is zero if every VMI is to be restarted.
 	startedBefore time.Time
-	members       []*member
+	// defaults are the options that every VM starts from.
+	defaults map[string]any
+	members  []*member
 
 	// Task is nil until Run: the entries are checked before a credential plugin can run.
 	*task.Task
@@ -40,7 +43,22 @@ func Prepare(runner *ansible.Runner, opts Options) (*Fleet, error) {
 	if err := f.readEntries(); err != nil {
 		return nil, err
 	}
-	return f, f.readStartedBefore()
+	f.warnOfIdlePace()
+	return f, cmp.Or(f.checkSharedEdit(), f.readStartedBefore())
+}
+
+// warnOfIdlePace is for somebody who expects VMs to stop or start one batch at a time.
+func (f *Fleet) warnOfIdlePace() {
+	mayRoll := func(state power.State) bool {
+		return !slices.Contains([]power.State{power.Started, "running", power.Stopped, power.Paused, power.Absent}, state)
+	}
+	if mayRoll(f.opts.State) || slices.ContainsFunc(f.members, func(m *member) bool { return mayRoll(m.job.State) || m.job.RestartIfRequired }) {
+		return
+	}
+	if f.runner.Given("batch_size") || f.runner.Given("max_failures") {
+		f.runner.Warn(fmt.Sprintf("batch_size and max_failures have no effect with state: %s, since only restarts and migrations roll; "+
+			"concurrency bounds how many VMs are worked on at once", f.opts.State))
+	}
 }
 
 func (f *Fleet) readStartedBefore() (err error) {
@@ -84,14 +102,19 @@ func (f *Fleet) Run(ctx context.Context, t *task.Task, result *Result) error {
 
 // carryOut sees to everything that disturbs no running guest first, and then rolls through the rest.
 func (f *Fleet) carryOut(ctx context.Context) error {
-	var direct, rolling []*member
+	var direct, rolling, stopping []*member
 	for _, m := range f.members {
-		if m.rolls {
+		switch {
+		case m.stops:
+			stopping = append(stopping, m)
+		case m.rolls:
 			rolling = append(rolling, m)
-		} else {
+		default:
 			direct = append(direct, m)
 		}
 	}
+	// A roll that fails then leaves no guest down for nothing.
+	rolling = append(rolling, stopping...)
 	// A VM that an earlier run has restarted, and broken, must hold this run up as it did that one.
 	for _, m := range direct {
 		m.awaited = m.inRoll && len(rolling) > 0

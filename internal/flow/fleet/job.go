@@ -43,6 +43,9 @@ func (f *Fleet) placeInRoll() error {
 			m.inRoll = true
 			m.rolls = vmspec.HasGuest(stored) && (m.editsGuest || vmspec.RestartRequired(stored) || !vmspec.EditSeen(stored, stored.Generation()))
 		}
+		if m.rolls && m.job.EditsOnly && !f.Given("vms") {
+			m.work = f.whileSelected(m.work)
+		}
 	}
 	return nil
 }
@@ -77,6 +80,18 @@ func (f *Fleet) reasonToSkip(m *member, pair power.Pair) skip {
 	return skip{}
 }
 
+// reasonToDrop says why a VM is no longer the task's to change.
+func (f *Fleet) reasonToDrop(vm object.Object) skip {
+	switch {
+	case vm == nil || vm.Deleting():
+		return skip{reason: "it has been deleted"}
+	case !f.opts.selects(vm):
+		return skip{reason: "it no longer matches label_selectors"}
+	default:
+		return skip{}
+	}
+}
+
 // restart looks at a VM again when its batch has come, which may be hours after the list.
 func (f *Fleet) restart(ctx context.Context, m *member) error {
 	control := vmflow.NewControl(m.task.Within(m.options.Waiting), m.ref, m.shared)
@@ -85,12 +100,7 @@ func (f *Fleet) restart(ctx context.Context, m *member) error {
 		return err
 	}
 	pair := control.Pair()
-	if pair.VM == nil || pair.VM.Deleting() {
-		m.skipped = skip{reason: "it has been deleted"}
-		return nil
-	}
-	if !f.opts.selects(pair.VM) {
-		m.skipped = skip{reason: "it no longer matches label_selectors"}
+	if m.skipped = f.reasonToDrop(pair.VM); m.skipped.applies() {
 		return nil
 	}
 	m.skipped = f.reasonToSkip(m, pair)

@@ -30,6 +30,9 @@ type member struct {
 	// rolls is set if the work waits for its batch. inRoll is set if its failure counts towards max_failures, as that of
 	// a VM which an earlier run restarted does. awaited is set if others' restarts depend on it being ready.
 	rolls, inRoll, awaited bool
+	// stops is set if the guest cannot migrate and is to be stopped, and wayBack once it has been.
+	stops   bool
+	wayBack *WayBack
 
 	finished bool
 	err      error
@@ -44,13 +47,13 @@ func (f *Fleet) readEntries() error {
 	if _, _, err := ansible.Decode[vmflow.Options](f.runner, "vm_defaults", f.opts.VMDefaults, nil); err != nil {
 		return err
 	}
-	defaults := vmspec.OverDefaults(f.opts.inherited(f.runner.Given), withoutBlanks(f.opts.VMDefaults))
+	f.defaults = vmspec.OverDefaults(f.opts.inherited(f.runner.Given), withoutBlanks(f.opts.VMDefaults))
 
 	var faults digest[string]
 	listedAt := map[[2]string]string{}
 	for i, entry := range f.opts.VMs {
 		path := fmt.Sprintf("vms[%d]", i)
-		m, err := f.readEntry(path, defaults, entry)
+		m, err := f.readEntry(path, entry)
 		if err != nil {
 			faults.add(subject{path: path}, err.Error(), err.Error())
 			continue
@@ -67,7 +70,7 @@ func (f *Fleet) readEntries() error {
 	return invalid(&faults)
 }
 
-func (f *Fleet) readEntry(path string, defaults map[string]any, entry any) (*member, error) {
+func (f *Fleet) readEntry(path string, entry any) (*member, error) {
 	var own map[string]any
 	switch entry := entry.(type) {
 	case map[string]any:
@@ -77,7 +80,7 @@ func (f *Fleet) readEntry(path string, defaults map[string]any, entry any) (*mem
 	default:
 		return nil, fmt.Errorf("%s must be a name, or a mapping of kubevirt_vm's options", path)
 	}
-	return f.memberFrom(path, vmspec.OverDefaults(defaults, withoutBlanks(own)))
+	return f.memberFrom(path, vmspec.OverDefaults(f.defaults, withoutBlanks(own)))
 }
 
 // withoutBlanks keeps a blank option from cancelling a default. A blank name or namespace stays, to be

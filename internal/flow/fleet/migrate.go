@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -79,12 +78,13 @@ func (f *Fleet) migrant(ref object.Ref, vmi object.Object) *member {
 	m := &member{ref: ref, task: f.part()}
 	m.work = func(context.Context, *member) error { return nil }
 	m.skipped = reasonNotToMove(vmi)
-	switch obstacle := migration.Obstacle(vmi); {
+	switch obstacle := unmigratable(vmi); {
 	case m.skipped.applies():
-	// A guest that is still starting may well run when its batch comes.
-	case obstacle != nil && !errors.Is(obstacle, migration.ErrNotRunning):
+	case obstacle != nil && f.opts.OnUnmigratable == stopIt && vmi.Owner(virt.VMs.Kind) != nil:
+		m.work, m.stops, m.inRoll = f.stopIfStuck, true, true
+	case obstacle != nil:
 		// Inside the roll it would stop every run at the same place, though nothing was tried.
-		m.work = func(context.Context, *member) error { return fmt.Errorf("cannot migrate %s: %w", ref, obstacle) }
+		m.work = func(ctx context.Context, m *member) error { return f.leaveBehind(ctx, m, vmi, obstacle) }
 	default:
 		m.work, m.rolls, m.inRoll = f.migrate, true, true
 	}
@@ -121,5 +121,8 @@ func (f *Fleet) migrate(ctx context.Context, m *member) error {
 		return nil
 	}
 	m.inRoll = migration.Obstacle(vmi) == nil
+	if obstacle := unmigratable(vmi); obstacle != nil && err != nil {
+		return f.leaveBehind(ctx, m, vmi, obstacle)
+	}
 	return err
 }

@@ -30,22 +30,27 @@ type Options struct {
 	// Options for every entry of `vms`. An entry is laid over them: mappings merge, a list replaces a list, and an
 	// option that is null drops the default. They in turn override this task's `namespace`, `state`,
 	// `grace_period_seconds` and wait options.
+	//
+	// With `label_selectors` and `state: patched`, this is the edit that each VM gets.
 	VMDefaults map[string]any `option:"vm_defaults"`
 	// In place of `vms`, picks the existing VMs that match all of these, such as `app=web`. None may be
-	// empty. Needs a `state` other than `present` and `absent`: a selector never creates, edits or deletes.
+	// empty. Needs a `state` other than `present` and `absent`: a selector never creates or deletes.
 	LabelSelectors []string `option:"label_selectors,keep_blank"`
 	// With `state: migrated`, picks the VMIs on this node, or those of them whose VM matches
 	// `label_selectors`. The node is not cordoned, and the task warns if it is schedulable.
 	SourceNode string `option:"source_node,keep_blank"`
+	// What becomes of a VM that cannot be live-migrated: it fails the task, is skipped with a warning, or, with
+	// `source_node`, is shut down after the others have moved. `stopped` in the result brings those back.
+	OnUnmigratable Policy `option:"on_unmigratable" default:"fail" choices:"fail,skip,stop"`
 	// The namespace in which `label_selectors` and `source_node` look, and that of the entries of `vms` that name none.
 	Namespace string `option:"namespace"`
 	// Let `label_selectors` and `source_node` look in every namespace.
 	AllNamespaces bool `option:"all_namespaces" default:"false"`
-	// What is wanted of each VM, as in `kubevirt_vm`; `present` if not given. `migrated` live-migrates those that
-	// `label_selectors` or `source_node` pick.
+	// What is wanted of each VM, as in `kubevirt_vm`; `present` if not given. `patched` edits, and neither creates nor starts.
+	// `migrated` live-migrates those that `label_selectors` or `source_node` pick.
 	//
 	// `restarted`, `rebooted` and `migrated` roll through the fleet in batches, and skip stopped VMs.
-	State power.State `option:"state" choices:"present,absent,started,running,stopped,restarted,paused,rebooted,migrated"`
+	State power.State `option:"state" choices:"present,patched,absent,started,running,stopped,restarted,paused,rebooted,migrated"`
 	// Seconds that each guest gets to shut down, as in `kubevirt_vm`.
 	GracePeriodSeconds *int64 `option:"grace_period_seconds"`
 
@@ -69,7 +74,6 @@ func (Options) Rules() ansible.Rules {
 	return ansible.Rules{
 		MutuallyExclusive: [][]string{{"vms", "label_selectors"}, {"vms", "source_node"}},
 		RequiredOneOf:     [][]string{{"vms", "label_selectors", "source_node"}},
-		RequiredBy:        map[string][]string{"vm_defaults": {"vms"}},
 	}
 }
 
@@ -87,6 +91,10 @@ func (o *Options) settle(given func(option string) bool) error {
 		return err
 	}
 	switch {
+	case o.OnUnmigratable == skipIt && o.State != migrated:
+		return errors.New("on_unmigratable needs state: migrated")
+	case o.OnUnmigratable == stopIt && o.SourceNode == "":
+		return errors.New("on_unmigratable: stop needs source_node and state: migrated")
 	case !given("vms"):
 		return o.checkSelection(given)
 	case o.AllNamespaces:
@@ -115,8 +123,12 @@ func (o *Options) checkSelection(given func(option string) bool) error {
 	case o.SourceNode != "" && o.State != migrated:
 		return errors.New("source_node needs state: migrated")
 	case o.State == "" || o.State == power.Present:
-		return errors.New("label_selectors needs a state: started, stopped, restarted, paused, rebooted or migrated")
-	case o.State == migrated && (o.Target != status.Target{} || o.GracePeriodSeconds != nil):
+		return errors.New("label_selectors needs a state: patched, started, stopped, restarted, paused, rebooted or migrated")
+	case o.State == power.Patched && len(o.VMDefaults) == 0:
+		return errors.New("label_selectors with state: patched needs vm_defaults, which says what to change")
+	case o.State != power.Patched && given("vm_defaults"):
+		return errors.New("missing parameter(s) required by 'vm_defaults': vms; with label_selectors, it needs state: patched")
+	case o.State == migrated && (o.Target != status.Target{} || o.GracePeriodSeconds != nil && o.OnUnmigratable != stopIt):
 		return errors.New("wait_for, wait_condition and grace_period_seconds do not apply to state: migrated; remove them")
 	}
 	if _, err := labels.Parse(o.selector()); err != nil {

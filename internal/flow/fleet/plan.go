@@ -72,13 +72,11 @@ func (f *Fleet) readSelected(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	options := f.opts.inherited(f.Given)
 	for _, stored := range mirrors.VMs.All() {
 		if stored.Deleting() {
 			continue
 		}
-		options["namespace"], options["name"] = stored.Namespace(), stored.Name()
-		m, err := f.memberFrom("", options)
+		m, err := f.memberFrom("", f.optionsFor(stored.Namespace(), stored.Name()))
 		if err != nil {
 			return err
 		}

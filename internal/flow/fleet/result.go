@@ -17,6 +17,9 @@ type Result struct {
 	VMs []Entry `json:"vms"`
 	// How many entries have each outcome.
 	Counts Counts `json:"counts"`
+	// The VMs that `on_unmigratable: stop` shut down, also if the task then failed. Give the list as `vms`
+	// to start just those again, each with the run strategy that it had. Returned with `source_node`.
+	Stopped []WayBack `json:"stopped,omitzero"`
 }
 
 // Outcome is how one VM's part of the task ended.
@@ -69,7 +72,7 @@ type Counts struct {
 	Changed int `json:"changed"`
 	// VMs that were already as wanted.
 	Unchanged int `json:"unchanged"`
-	// VMs that a roll passed over and did not change: stopped ones, and those newer than `started_before`.
+	// VMs that a roll passed over and did not change: stopped ones, those newer than `started_before`, and those of `on_unmigratable: skip`.
 	Skipped int `json:"skipped"`
 	// VMs that failed.
 	Failed int `json:"failed"`
@@ -102,6 +105,9 @@ func (f *Fleet) report(result *Result, stopped error) error {
 		entry := f.entryOf(m)
 		result.VMs[i] = entry
 		result.Counts.add(entry.Outcome)
+		if m.wayBack != nil {
+			result.Stopped = append(result.Stopped, *m.wayBack)
+		}
 		if entry.Outcome == Failed && m.finished {
 			failures.add(m.subject(), entry.Message, entry.Message)
 		}
