@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -183,4 +184,15 @@ func BenchmarkReport(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestSecretsAreFoundByTheirLooks(t *testing.T) {
+	runner := &Runner{options: map[string]any{"pin": "1234567"}}
+	runner.FindSecretsWith(func(value any) []string {
+		if text, isMessage := value.(string); isMessage {
+			return slices.DeleteFunc(strings.Fields(text), func(word string) bool { return !strings.HasPrefix(word, "key=") })
+		}
+		return leaves(value)
+	})
+	assert.Equal(t, "sent ******** and ********", runner.Scrub("sent key=abc and 1234567"))
 }
