@@ -105,6 +105,10 @@ func (r Rules) copiesSecrets(key, text string) bool {
 			return true
 		}
 	}
+	// An inventory asks this of thousands of copies, so few are parsed.
+	if !strings.Contains(text, "://") && !strings.Contains(text, `"Secret"`) {
+		return false
+	}
 	manifest := parseCopy(text)
 	return manifest.Kind() == "Secret" || len(r.Secrets(manifest)) > 0
 }
