@@ -59,6 +59,14 @@ func declare(t reflect.Type, parents []reflect.Type) (*Declaration, error) {
 	if err := d.Rules.verify(d); err != nil {
 		return nil, fmt.Errorf("rules of %s: %w", t, err)
 	}
+	for _, option := range d.Options {
+		if option.only.option == "" {
+			continue
+		}
+		if err := option.only.verify(d); err != nil {
+			return nil, fmt.Errorf("%s.%s: %w", option.Owner, option.Field, err)
+		}
+	}
 	declarations.Store(t, d)
 	return d, nil
 }

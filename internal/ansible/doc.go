@@ -18,6 +18,9 @@
 //	struct, or a pointer to one                dict with suboptions
 //	a slice of any of these                    list with elements
 //
+// An option that has an effect only beside another gets the tag only:"src", or only:"state=present,restored".
+// A task that sets it otherwise is warned.
+//
 // An embedded struct, or a field tagged `option:",group"`, is a group of options
 // that joins its parent's.
 //

@@ -46,6 +46,7 @@ type Option struct {
 	Field string
 
 	index []int
+	only  condition
 }
 
 // itemType is the type of the option's value or, for a list, of each item.
@@ -67,6 +68,7 @@ func declareOption(owner reflect.Type, field reflect.StructField, parents []refl
 		Aliases: tagList(field.Tag.Get("aliases")),
 		Owner:   owner,
 		Field:   field.Name,
+		only:    parseCondition(field.Tag.Get("only")),
 	}
 	for _, name := range option.names() {
 		if !isOptionName(name) {

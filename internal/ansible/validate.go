@@ -108,6 +108,9 @@ func (v *validation) options(d *Declaration, raw map[string]any, at location) ma
 	apply((*Option).choose)
 	v.failAt(at, d.Rules.checkRequirements(values))
 	apply(v.suboptions)
+	if v.err == nil {
+		v.warnOfIdleOptions(d, values, at)
+	}
 	return values
 }
 

@@ -27,14 +27,14 @@ type Options struct {
 	// The network whose address becomes `ansible_host`. By default, that of the first interface.
 	NetworkName string `option:"network_name" aliases:"interface_name"`
 	// With `network_name`, use the name that KubeSecondaryDNS gives the interface in place of its address.
-	KubeSecondaryDNS bool `option:"kube_secondary_dns" default:"false"`
+	KubeSecondaryDNS bool `option:"kube_secondary_dns" default:"false" only:"network_name"`
 	// Reach a guest through a LoadBalancer or NodePort Service for its SSH or WinRM port, if it has one.
 	// Has no effect with `network_name`.
 	UseService bool `option:"use_service" default:"true"`
 	// The domain that ends secondary DNS names and, with `append_base_domain`, node names. On OpenShift it is discovered.
 	BaseDomain *string `option:"base_domain,keep_blank"`
 	// Add the base domain to the node's name when a NodePort Service is used.
-	AppendBaseDomain bool `option:"append_base_domain" default:"false"`
+	AppendBaseDomain bool `option:"append_base_domain" default:"false" only:"use_service=true"`
 	// Set `ansible_port` to null when no Service gives a port. Turn it off to set the port in group variables.
 	UnsetAnsiblePort bool `option:"unset_ansible_port" default:"true"`
 	// Put each host in a group `label_KEY_VALUE` for each label of its VM and VMI.
@@ -89,9 +89,6 @@ func readConfig(runner *ansible.Runner, file map[string]any) (*settings, error) 
 		return nil, errors.New("namespaces has only blank entries, as an unset variable gives; name a namespace, or remove the option to read them all")
 	}
 	c.Namespaces = namespaces
-	if c.KubeSecondaryDNS && c.NetworkName == "" {
-		runner.Warn("kube_secondary_dns has no effect without network_name")
-	}
 	if c.hostName, err = parseHostFormat(c.HostFormat); err != nil {
 		return nil, fmt.Errorf("host_format %q: %w", c.HostFormat, err)
 	}

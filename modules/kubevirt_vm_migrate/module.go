@@ -25,9 +25,9 @@ type options struct {
 	// `cancelled` aborts the migration that is under way, if there is one.
 	State string `option:"state" default:"migrated" choices:"migrated,cancelled"`
 	// The node that the guest is to be on. It has to satisfy the VM's own node selector and affinity.
-	TargetNode string `option:"target_node,keep_blank"`
+	TargetNode string `option:"target_node,keep_blank" only:"state=migrated"`
 	// The node that the guest is to be off. A VM that is stopped or elsewhere is left alone.
-	SourceNode string `option:"source_node,keep_blank"`
+	SourceNode string `option:"source_node,keep_blank" only:"state=migrated"`
 
 	Common task.Options `option:",group"`
 }

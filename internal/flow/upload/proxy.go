@@ -30,7 +30,7 @@ type ProxyOptions struct {
 	Host string `option:"upload_host"`
 	// The authorities that the upload proxy's certificate is checked against: the path of a PEM file, or PEM text.
 	// The default is the system's, and the one that CDI publishes. The API server's `ca_cert` has no bearing on it.
-	CACert string `option:"upload_host_ca_cert"`
+	CACert string `option:"upload_host_ca_cert" only:"upload_host_validate_certs=true"`
 	// Whether to verify the upload proxy's certificate.
 	ValidateCerts bool `option:"upload_host_validate_certs" aliases:"upload_host_verify_ssl" default:"true"`
 }
