@@ -38,10 +38,22 @@ rules:
   - apiGroups: [clone.kubevirt.io]
     resources: [virtualmachineclones]
     verbs: [list]
-  # Only to delete a VM that owns a disk which something else uses. OpenShift also asks for delete to change an owner.
+  # Only to remove a disk with state: absent, or to delete a VM that owns a disk which something else uses.
+  # OpenShift also asks for delete to change an owner.
   - apiGroups: [cdi.kubevirt.io]
     resources: [datavolumes]
     verbs: [get, patch]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, patch]
+  # Only for template, in the template's namespace.
+  - apiGroups: [template.openshift.io]
+    resources: [templates]
+    verbs: [get]
+  - apiGroups: [template.kubevirt.io]
+    resources: [virtualmachinetemplates]
+    verbs: [get]
+  # Only to warn when a VM loses a persistent TPM or EFI store that such a preference gave it.
+  - apiGroups: [instancetype.kubevirt.io]
+    resources: [virtualmachinepreferences]
+    verbs: [get]

@@ -3,8 +3,8 @@
     name: web
     namespace: default
     run_strategy: Always
-    memory: 2Gi
-    cpu_cores: 2
+    guest_memory: 2Gi
+    vcpus: 2
     disks:
       - name: root
         volume:
@@ -46,12 +46,12 @@
     wait: true
     wait_timeout: 600
 
-- name: Give it more cores, and restart it if that is what it takes
+- name: Give the first one more vCPUs, and restart it if that is what it takes
   virtgo.kubevirt.kubevirt_vm:
     name: web
     namespace: default
-    cpu_cores: 4
-    keep_power: true
+    state: patched
+    vcpus: 4
     restart_if_required: true
     wait: true
 

@@ -4,6 +4,7 @@
 //
 // An update merges into the stored VirtualMachine, and keeps what the cluster added: the firmware UUID and
 // serial, MAC addresses, and hot-plugged disks. A task that gives only a name and a power option leaves the rest alone.
+// `state: patched` edits a VM without ever creating or starting one.
 //
 // With a wait, the task returns once the VM is ready, stopped, paused or gone, and fails early with the
 // cause if it is stuck. Even without one, a power state waits, up to `wait_timeout`, until KubeVirt can take

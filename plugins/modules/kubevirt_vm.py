@@ -7,7 +7,7 @@ short_description: Creates, changes, deletes and powers a KubeVirt virtual machi
 description:
   - Creates, changes, deletes and powers a KubeVirt virtual machine (VM).
   - Takes the options of kubevirt.core's module of this name, and the common ones of community.kubevirt's.
-  - 'An update merges into the stored VirtualMachine, and keeps what the cluster added: the firmware UUID and serial, MAC addresses, and hot-plugged disks. A task that gives only a name and a power option leaves the rest alone.'
+  - 'An update merges into the stored VirtualMachine, and keeps what the cluster added: the firmware UUID and serial, MAC addresses, and hot-plugged disks. A task that gives only a name and a power option leaves the rest alone. C(state: patched) edits a VM without ever creating or starting one.'
   - 'With a wait, the task returns once the VM is ready, stopped, paused or gone, and fails early with the cause if it is stuck. Even without one, a power state waits, up to C(wait_timeout), until KubeVirt can take its request: a VM that is still stopping cannot be started yet.'
 author:
   - The virtgo.kubevirt contributors
@@ -98,13 +98,22 @@ options:
     aliases:
       - resource_definition
       - inline
+  template:
+    description:
+      - 'The template to create a missing VM from: an OpenShift Template or a KubeVirt VirtualMachineTemplate. A bare name is looked for in C(namespace) and then in C(openshift); write C(NAMESPACE/NAME) for any other. The other options override it.'
+      - It is not applied to a VM that exists, so generated values, such as a password, are made once. The VM starts if the template, C(state) or a run option says so.
+    type: str
+  template_parameters:
+    description:
+      - Values for the template's parameters. The one that names the VM defaults to C(name). If the VM exists and lacks one of the values, the task warns.
+    type: dict
   spec:
     description:
       - The spec of the VMIs, which goes to C(spec.template.spec). Mappings merge with the stored ones, null removes a key, and a list replaces the stored list. Cloud-init C(userData) and C(networkData) may be mappings.
     type: dict
   instancetype:
     description:
-      - 'The instancetype that gives CPU and memory, such as C({name: u1.medium}).'
+      - 'The instancetype that gives CPU and memory, such as C({name: u1.medium}). Another name clears the stored C(revisionName).'
     type: dict
   preference:
     description:
@@ -117,12 +126,20 @@ options:
     elements: dict
   force:
     description:
-      - Replace the stored spec in place of merging into it. Needs C(spec) or C(definition). The run strategy, the firmware UUID and serial, MAC addresses, and hot-plugged and restored disks are kept.
+      - Replace the stored spec in place of merging into it. Needs C(spec) or C(definition). The run strategy, the firmware UUID and serial, MAC addresses, and hot-plugged and restored disks are kept. Losing a persistent TPM or EFI store warns.
     type: bool
     default: false
+  vcpus:
+    description:
+      - The number of vCPUs that the guest sees. It changes only the sockets where that gives the total, since KubeVirt can add those to a running guest. Not for a VM with an instancetype.
+    type: int
+  guest_memory:
+    description:
+      - The memory that the guest sees, such as C(4Gi), which goes to C(spec.domain.memory.guest). A stored request for all of the memory follows it, unless that would keep a running guest from growing. Not for a VM with an instancetype.
+    type: str
   memory:
     description:
-      - Memory to request, such as C(2Gi). Short for C(spec.domain.resources.requests.memory).
+      - Memory to request, such as C(2Gi). Short for C(spec.domain.resources.requests.memory). On a VM that has C(spec.domain.memory.guest), a larger value resizes the guest, and a smaller one is only a request.
     type: str
   memory_limit:
     description:
@@ -130,7 +147,7 @@ options:
     type: str
   cpu_cores:
     description:
-      - Number of CPU cores. Short for C(spec.domain.cpu.cores).
+      - The cores of each socket. Short for C(spec.domain.cpu.cores); C(vcpus) sets the total.
     type: int
   cpu_model:
     description:
@@ -153,33 +170,59 @@ options:
     type: str
   disks:
     description:
-      - Disks, each an item of C(spec.domain.devices.disks) with its source under C(volume). They merge into the stored disks and volumes by name, and remove none.
+      - 'Disks, each an item of C(spec.domain.devices.disks) with its source under C(volume). They merge into the stored disks and volumes by name. C(state: absent) removes one, and keeps its data.'
     type: list
     elements: dict
   interfaces:
     description:
-      - Network interfaces, each an item of C(spec.domain.devices.interfaces) with its network under C(network). They merge into the stored interfaces and networks by name, and remove none.
+      - 'Network interfaces, each an item of C(spec.domain.devices.interfaces) with its network under C(network). They merge into the stored interfaces and networks by name, and a VM that had the pod network by default keeps it. C(state: absent) removes one; KubeVirt''s own C(up) and C(down) set its link.'
     type: list
     elements: dict
   datavolumes:
     description:
-      - Disks that CDI fills, and that are deleted with the VM. Each gives a DataVolume template, a volume and a disk, which merge into the stored ones by name.
+      - Disks that CDI fills, and that are deleted with the VM. Each gives a DataVolume template, a volume and a disk, which merge into the stored ones by name. In a new VM, the first that has a source comes before any empty disk.
     type: list
     elements: dict
     suboptions:
       name:
         description:
-          - Name of the DataVolume, which must be unique in the namespace, and of its volume and disk.
+          - Name of the DataVolume, which must be unique in the namespace. C({vm}) stands for the VM's name, as in C("{vm}-root"). Its volume and disk get the same name, as far as that is valid, unless a volume already attaches it.
         type: str
         required: true
+      state:
+        description:
+          - C(absent) takes the template, the volume and the disk out of the VM, and keeps the data.
+        type: str
+        default: present
+        choices:
+          - present
+          - absent
       source:
         description:
           - Where the data comes from, as in a DataVolume's C(spec.source).
         type: dict
+      data_source:
+        description:
+          - In place of C(source), the DataSource of a golden image to copy. Without C(pvc.storage), the disk gets the image's size.
+        type: dict
+        suboptions:
+          name:
+            description:
+              - Name of the DataSource.
+            type: str
+            required: true
+          namespace:
+            description:
+              - Its namespace, if not the VM's. The VM's service account must be allowed to clone from there.
+            type: str
       disk:
         description:
           - 'How the guest sees it. A new disk gets C({bus: virtio}) if this is not set.'
         type: dict
+      boot_order:
+        description:
+          - Its place in the boot order, from 1. Once one disk has a place, those that have none are not tried.
+        type: int
       pvc:
         description:
           - The PVC that holds the data.
@@ -207,7 +250,7 @@ options:
               - Block
   cloud_init_nocloud:
     description:
-      - A cloud-init NoCloud source, such as C(userData) as text or as a mapping. It merges into the virtual VM's cloud-init volume, or adds one named C(ansiblecloudinitdisk).
+      - 'A cloud-init NoCloud source, for the VM''s cloud-init volume or a new one named C(ansiblecloudinitdisk). C(userData) and C(networkData) are text or a mapping. Each replaces the stored one whole, and leaves the other alone. C(state: absent) removes the volume.'
     type: dict
   delete_options:
     description:
@@ -315,6 +358,7 @@ options:
 notes:
   - Give at most one of C(name), C(generate_name).
   - Give at most one of C(running), C(run_strategy).
+  - C(template_parameters) needs C(template).
   - There is no option C(affinity). write it as spec.affinity.podAffinity, in Kubernetes' own form
   - There is no option C(anti_affinity). write it as spec.affinity.podAntiAffinity, in Kubernetes' own form
   - There is no option C(cpu_features). write it as spec.domain.cpu.features
@@ -328,8 +372,6 @@ notes:
   - There is no option C(smbios_uuid). write it as spec.domain.firmware.uuid
   - There is no option C(subdomain). write it as spec.subdomain
   - 'There is no option C(tablets). write them in spec.domain.devices.inputs, each with type: tablet'
-  - There is no option C(template). process the OpenShift template first (oc process) and give its VirtualMachine as definition
-  - There is no option C(template_parameters). process the OpenShift template first (oc process) and give its VirtualMachine as definition
 """
 
 EXAMPLES = r"""
@@ -338,8 +380,8 @@ EXAMPLES = r"""
     name: web
     namespace: default
     run_strategy: Always
-    memory: 2Gi
-    cpu_cores: 2
+    guest_memory: 2Gi
+    vcpus: 2
     disks:
       - name: root
         volume:
@@ -381,12 +423,12 @@ EXAMPLES = r"""
     wait: true
     wait_timeout: 600
 
-- name: Give it more cores, and restart it if that is what it takes
+- name: Give the first one more vCPUs, and restart it if that is what it takes
   virtgo.kubevirt.kubevirt_vm:
     name: web
     namespace: default
-    cpu_cores: 4
-    keep_power: true
+    state: patched
+    vcpus: 4
     restart_if_required: true
     wait: true
 
@@ -440,7 +482,7 @@ deleted_volumes:
   returned: when it applies
 released_volumes:
   description:
-    - The PVCs that the VM owned and that survive it, because something else uses them. Returned by a delete.
+    - 'The PVCs that the VM owned and that survive it, because something else uses them; or, after an edit, those that an item with C(state: absent) took out of it. They keep their data.'
   type: list
   elements: str
   returned: when it applies

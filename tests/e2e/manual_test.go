@@ -43,7 +43,7 @@ func TestManualExamplesAreValid(t *testing.T) {
 					calls := 0
 					eachCall(example, nil, func(module string, args harness.Args) {
 						calls++
-						standIn(h, args)
+						standIn(h, module, args)
 						checkOptions(h, module, args)
 						checkObjects(t, h, module, args)
 					})
@@ -86,14 +86,16 @@ func eachCall(example any, defaults harness.Args, found func(module string, args
 }
 
 // standIn replaces the files and the cluster that an example's author would have had.
-func standIn(h *harness.Harness, args harness.Args) {
-	if args["template"] != nil || args["src"] != nil {
+func standIn(h *harness.Harness, module string, args harness.Args) {
+	// A VM's template is in the cluster, and no file.
+	if module != vmModule && (args["template"] != nil || args["src"] != nil) {
+		delete(args, "template")
 		args["definition"] = "{apiVersion: v1, kind: ConfigMap, metadata: {name: rendered}}"
 	}
 	if args["path"] != nil {
 		args["path"] = h.WriteFile("disk.img", strings.Repeat("\x00", 1024))
 	}
-	for _, option := range []string{"template", "src", "checksum", "kubeconfig", "host"} {
+	for _, option := range []string{"src", "checksum", "kubeconfig", "host"} {
 		delete(args, option)
 	}
 	if args["namespace"] != nil {

@@ -96,7 +96,7 @@ func TestVMConflictWithAStoredFieldNamesTheKey(t *testing.T) {
 	vmRun(h, typed+", spec: {domain: {memory: {guest: null}}}").Changed()
 	vmRun(h, "keep_power: true, spec: {domain: {memory: {guest: 2Gi}}}").Failed("set definition.spec.instancetype to null")
 	vmRun(h, "keep_power: true, spec: {domain: {memory: {guest: 2Gi}}}, definition: {spec: {instancetype: null}}").Changed()
-	vmRun(h, "keep_power: true, spec: {volumes: []}").Failed("set spec.domain.devices.disks to null")
+	vmRun(h, "keep_power: true, spec: {volumes: []}").Failed("add {name: root, state: absent} to disks")
 }
 
 func TestVMStaysOnRestoredDisks(t *testing.T) {

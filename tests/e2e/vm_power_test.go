@@ -73,7 +73,7 @@ func TestVMRunningFieldIsNeverConverted(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	// Without its instancetype the VM never boots, which this test has no need of.
-	vmRun(h, "instancetype: {name: nowhere}").Changed().NoWarnings()
+	vmRun(h, "instancetype: {name: nowhere}, disks: [{name: root, volume: {containerDisk: {image: a}}}]").Changed().NoWarnings()
 	vmRun(h, "state: stopped").Changed().Equal("result.spec.running", false)
 	vmRun(h, "labels: {a: b}").Changed().NoWarnings()
 	vmRun(h, "state: started").Changed().Equal("result.spec.running", true)

@@ -205,7 +205,7 @@ func TestVMMasksSecrets(t *testing.T) {
 		"data_volume_templates: [{metadata: {name: root}, spec: {storage: {resources: {requests: {storage: 1Gi}}}, " + source + "}}]," +
 			"spec: {volumes: [{name: root, dataVolume: {name: root}}]}",
 	} {
-		vmRun(h, "_ansible_verbosity: 4, "+options, harness.Check, harness.Diff).Changed().Hides("url-secret")
+		vmRun(h, "_ansible_verbosity: 4, memory: 1Gi, "+options, harness.Check, harness.Diff).Changed().Hides("url-secret")
 	}
 
 	const userData = "result." + vmSpec + "volumes[0].cloudInitNoCloud.userData"

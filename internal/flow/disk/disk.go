@@ -46,7 +46,7 @@ type job struct {
 
 // Ensure attaches or detaches the disk.
 func Ensure(ctx context.Context, t *task.Task, request Request) (Result, error) {
-	j := &job{Task: t, Request: request, volume: volumeName(request.Name)}
+	j := &job{Task: t, Request: request, volume: vmspec.VolumeName(request.Name)}
 	err := j.run(ctx)
 	result := Result{Timing: t.Timing(), Volume: j.volume, VM: t.Redactor.Object(j.pair.VM)}
 	if j.attached(j.pair.VM) != nil {

@@ -2,12 +2,8 @@ package disk
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -32,16 +28,6 @@ type Request struct {
 	Serial string `option:"serial"`
 }
 
-// volumeName makes a name for a PVC's volume, which may have no dots and at most 63 characters.
-func volumeName(pvc string) string {
-	if len(validation.IsDNS1123Label(pvc)) == 0 {
-		return pvc
-	}
-	const kept = 54
-	sum := sha256.Sum256([]byte(pvc))
-	return fmt.Sprintf("%s-%x", strings.ReplaceAll(pvc[:min(len(pvc), kept)], ".", "-"), sum[:4])
-}
-
 // attached returns the volume that is on the PVC, or on the copy of it that a restore has put in its place.
 func (r Request) attached(vm object.Object) object.Object {
 	for _, volume := range vmspec.Volumes(vm) {
@@ -49,7 +35,7 @@ func (r Request) attached(vm object.Object) object.Object {
 			return volume
 		}
 	}
-	if volume := vmspec.Volume(vm, volumeName(r.Name)); slices.Contains(vmspec.RestoredPVCs(vm), vmspec.PVCOf(volume)) {
+	if volume := vmspec.Volume(vm, vmspec.VolumeName(r.Name)); slices.Contains(vmspec.RestoredPVCs(vm), vmspec.PVCOf(volume)) {
 		return volume
 	}
 	return nil
@@ -58,7 +44,7 @@ func (r Request) attached(vm object.Object) object.Object {
 // edit makes of a VM what the request wants. source is the key of a new volume's source, and hot says that a guest
 // runs. Its error completes "cannot attach ...:".
 func (r Request) edit(vm object.Object, source string, hot bool) error {
-	volume, name := r.attached(vm), volumeName(r.Name)
+	volume, name := r.attached(vm), vmspec.VolumeName(r.Name)
 	switch {
 	case r.State == "absent":
 		return detach(vm, volume, hot)

@@ -29,7 +29,7 @@ func TestVolumeNamesAreValidAndDistinct(t *testing.T) {
 	long := strings.Repeat("a", 70)
 	seen := map[string]bool{}
 	for _, pvc := range []string{"a-b", "a.b", long + "1", long + "2", strings.Repeat("a.", 60) + "a"} {
-		name := volumeName(pvc)
+		name := vmspec.VolumeName(pvc)
 		assert.Empty(t, validation.IsDNS1123Label(name), pvc)
 		assert.False(t, seen[name], pvc)
 		seen[name] = true

@@ -126,6 +126,11 @@ func (f *Fleet) planJob(ctx context.Context, m *member) error {
 	if m.job.State == power.Absent || stored == nil && !m.job.Describes {
 		return nil
 	}
+	if stored == nil {
+		if err := m.job.LoadTemplate(ctx, m.task, m.shared); err != nil {
+			return err
+		}
+	}
 	write, merged, err := m.job.Wanted(stored).Plan(m.ref, stored)
 	if write == nil && err == nil {
 		return nil

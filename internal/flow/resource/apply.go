@@ -68,7 +68,7 @@ func (r *run) write(ctx context.Context, e *entry) (err error) {
 	}
 	for _, mergeType := range r.mergeTypes(e) {
 		goal.Plan = func(stored object.Object) (*object.Write, error) { return r.plan(e, stored, mergeType) }
-		e.outcome, err = r.Apply(ctx, goal)
+		e.outcome, err = r.applyGoal(ctx, e, goal)
 		if client.AsError(err).Code != http.StatusUnsupportedMediaType {
 			return r.withConflicts(e, err)
 		}

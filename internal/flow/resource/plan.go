@@ -153,6 +153,7 @@ func applyBody(e *entry, stored object.Object) object.Object {
 			body.Set(merged.Get(path...), path...)
 		}
 	}
+	clearRevisions(body, stored, merged)
 	for key, value := range merged.Map("metadata", "annotations") {
 		if strings.HasPrefix(key, "virtgo.kubevirt/") {
 			body.Set(value, "metadata", "annotations", key)
@@ -166,19 +167,16 @@ func (r *run) withConflicts(e *entry, refusal error) error {
 	if refusal == nil || e.outcome.Before == nil {
 		return refusal
 	}
-	var culprits []string
 	switch {
 	case e.vm != nil:
-		culprits = e.vm.Conflicts(client.AsError(refusal).Status, e.outcome.Before)
+		return e.vm.Explain(refusal, client.AsError(refusal).Status, e.outcome.Before)
 	case e.isVMI() && client.AsError(refusal).Code == http.StatusUnprocessableEntity:
 		return explainVMIEdit(refusal, e.outcome.Before, object.Merge(e.outcome.Before, r.fitted(e, e.outcome.Before).wanted))
 	case !r.opts.Force && r.opts.ServerSideApply == nil && refusesBoth(client.AsError(refusal).Status.Message):
-		culprits = []string{"the one that you no longer want"}
-	}
-	if len(culprits) == 0 {
+		return fmt.Errorf("%w; an update keeps the stored fields that the manifest leaves out, so set the one that you no longer want to null", refusal)
+	default:
 		return refusal
 	}
-	return fmt.Errorf("%w; an update keeps the stored fields that the manifest leaves out, so set %s to null", refusal, strings.Join(culprits, " and "))
 }
 
 // refusesBoth knows Kubernetes' phrases for fields that exclude each other.
@@ -189,11 +187,13 @@ func refusesBoth(message string) bool {
 // reportVM tells what an update of a VM means for its disks and its guest.
 func (r *run) reportVM(e *entry) {
 	before, after := e.outcome.Before, e.outcome.Object
-	if e.vm == nil || before == nil {
+	if e.vm == nil {
 		return
 	}
 	merged := e.vm.Merge(e.ref, before)
-	e.keptVolumes = merged.KeptVolumes()
+	if before != nil {
+		e.keptVolumes = merged.KeptVolumes()
+	}
 	for _, warning := range merged.Warnings(before, after) {
 		r.Warn(warning)
 	}

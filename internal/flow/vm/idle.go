@@ -24,12 +24,13 @@ func (o Options) idle(request *vmspec.Request, given func(option string) bool) [
 		{"grace_period_seconds", o.VM.GracePeriodSeconds != nil && deletes, "stop the VM first, with state: stopped"},
 		{"grace_period_seconds", o.VM.GracePeriodSeconds != nil && !deletes && !stops && state != power.Restarted, "it is for the states stopped and restarted"},
 		{"delete_options", o.DeleteOptions != nil && !deletes, "it is for state: absent"},
+		{"template", o.VM.Template != "" && request.EditsOnly, "a template only creates a VM"},
 		{"force", o.VM.Force && deletes, "it replaces a spec, and does not hasten a delete"},
-		{"keep_power", o.VM.KeepPower && given("keep_power") && state == power.Started, "state: patched edits a VM without starting it"},
+		{"keep_power", o.VM.KeepPower && state == power.Started, "state: patched edits a VM without starting it"},
 		{"wait_for", o.Target.WaitFor != "" && (deletes || stops || state == power.Paused), "it is for a guest that runs"},
 		{"wait_condition", o.Target.WaitCondition != nil && deletes, "the task waits until the VM is gone"},
 	} {
-		if rule.idle {
+		if rule.idle && given(rule.option) {
 			warnings = append(warnings, fmt.Sprintf("%s has no effect with state: %s; %s", rule.option, cmp.Or(o.VM.State, state), rule.advice))
 		}
 	}

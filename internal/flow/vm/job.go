@@ -68,7 +68,8 @@ type Result struct {
 	KeptVolumes []string `json:"kept_volumes,omitzero"`
 	// The DataVolumes and PVCs that are deleted with the VM. Returned by a delete.
 	DeletedVolumes []string `json:"deleted_volumes,omitzero"`
-	// The PVCs that the VM owned and that survive it, because something else uses them. Returned by a delete.
+	// The PVCs that the VM owned and that survive it, because something else uses them; or, after
+	// an edit, those that an item with `state: absent` took out of it. They keep their data.
 	ReleasedVolumes []string `json:"released_volumes,omitzero"`
 
 	*Guest
@@ -109,6 +110,8 @@ type Shared struct {
 	// DataVolumes is optional. Without it, a failing import is reported without the importer's error.
 	DataVolumes func() *wait.Mirror
 	Survey      survey.Survey
+
+	templates sync.Map
 }
 
 // Run does one job, and fills in result as far as it gets. shared is nil for a VM that is not part of a fleet.

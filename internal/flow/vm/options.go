@@ -22,22 +22,24 @@ type Options struct {
 func (Options) Rules() ansible.Rules {
 	return ansible.Rules{
 		MutuallyExclusive: vmspec.Exclusive(),
+		RequiredBy:        map[string][]string{"template_parameters": {"template"}},
 		Refused: map[string]string{
-			"affinity":            "write it as spec.affinity.podAffinity, in Kubernetes' own form",
-			"anti_affinity":       "write it as spec.affinity.podAntiAffinity, in Kubernetes' own form",
-			"node_affinity":       "write it as spec.affinity.nodeAffinity, in Kubernetes' own form",
-			"cpu_features":        "write it as spec.domain.cpu.features",
-			"cpu_limit":           "write it as spec.domain.resources.limits.cpu",
-			"cpu_shares":          "write it as spec.domain.resources.requests.cpu",
-			"headless":            "write spec.domain.devices.autoattachGraphicsDevice: false",
-			"hugepage_size":       "write it as spec.domain.memory.hugepages.pageSize",
-			"smbios_uuid":         "write it as spec.domain.firmware.uuid",
-			"subdomain":           "write it as spec.subdomain",
-			"tablets":             "write them in spec.domain.devices.inputs, each with type: tablet",
-			"ephemeral":           "create a bare VirtualMachineInstance with kubevirt_resource, or use run_strategy: Once",
-			"merge_type":          "remove it: updates always merge, and force: true replaces the spec",
-			"template":            "process the OpenShift template first (oc process) and give its VirtualMachine as definition",
-			"template_parameters": "process the OpenShift template first (oc process) and give its VirtualMachine as definition",
+			"affinity":      "write it as spec.affinity.podAffinity, in Kubernetes' own form",
+			"anti_affinity": "write it as spec.affinity.podAntiAffinity, in Kubernetes' own form",
+			"node_affinity": "write it as spec.affinity.nodeAffinity, in Kubernetes' own form",
+			"cpu_features":  "write it as spec.domain.cpu.features",
+			"cpu_limit":     "write it as spec.domain.resources.limits.cpu",
+			"cpu_shares":    "write it as spec.domain.resources.requests.cpu",
+			"headless":      "write spec.domain.devices.autoattachGraphicsDevice: false",
+			"hugepage_size": "write it as spec.domain.memory.hugepages.pageSize",
+			"smbios_uuid":   "write it as spec.domain.firmware.uuid",
+			"subdomain":     "write it as spec.subdomain",
+			"tablets":       "write them in spec.domain.devices.inputs, each with type: tablet",
+			"ephemeral":     "create a bare VirtualMachineInstance with kubevirt_resource, or use run_strategy: Once",
+			"merge_type":    "remove it: updates always merge, and force: true replaces the spec",
 		},
 	}
 }
+
+// Secrets returns the template parameters that are credentials.
+func (o Options) Secrets() []string { return o.VM.SecretParameters() }

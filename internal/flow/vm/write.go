@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
@@ -15,22 +18,9 @@ import (
 
 // write creates or updates the VirtualMachine.
 func (r *run) write(ctx context.Context) (apply.Outcome, error) {
-	var merged vmspec.Merged
+	draft := &draft{run: r}
 	goal := apply.Goal{Ref: r.ref, Known: r.known(), Generated: r.job.Generated(), Hint: r.job.Hint, CheckOwners: true}
-	goal.Plan = func(stored object.Object) (write *object.Write, err error) {
-		switch {
-		case stored.Deleting():
-			return nil, fmt.Errorf("cannot change %s: it is being deleted", r.ref)
-		case stored == nil && !r.job.Describes:
-			return nil, r.job.Missing()
-		}
-		write, merged, err = r.job.Wanted(stored).Plan(r.ref, stored)
-		if write != nil && err == nil {
-			err = r.survey.CheckWrite(ctx, r.Task, stored, merged.Object)
-		}
-		return write, err
-	}
-
+	goal.Plan = func(stored object.Object) (*object.Write, error) { return draft.plan(ctx, stored) }
 	if r.job.Describes {
 		goal.AwaitGone = r.awaitGone
 	}
@@ -39,8 +29,12 @@ func (r *run) write(ctx context.Context) (apply.Outcome, error) {
 		goal.Mute = virt.RunningDeprecated.In
 	}
 	outcome, err := r.Apply(ctx, goal)
+	for draft.unpin(err) {
+		outcome, err = r.Apply(ctx, goal)
+	}
+
 	r.assume(outcome)
-	r.result.Method, r.result.KeptVolumes = outcome.Method, merged.KeptVolumes()
+	r.result.Method, r.result.KeptVolumes = outcome.Method, draft.merged.KeptVolumes()
 	if r.job.Replaces() && outcome.Method == object.Updated {
 		r.result.Method = object.Replaced
 	}
@@ -48,13 +42,80 @@ func (r *run) write(ctx context.Context) (apply.Outcome, error) {
 		missing.Nearest = r.nearestName(ctx)
 	}
 	if err != nil {
-		return outcome, r.job.Explain(err, client.AsError(err).Status, outcome.Before)
+		return outcome, r.job.Wanted(outcome.Before).Explain(err, client.AsError(err).Status, outcome.Before)
 	}
-	for _, warning := range merged.Warnings(outcome.Before, outcome.Object) {
+
+	for _, warning := range append(draft.warnings, draft.merged.Warnings(outcome.Before, outcome.Object)...) {
 		r.Warn(warning)
 	}
+	WarnOfLostStores(ctx, r.Task, outcome.Before, outcome.Object)
+	r.warnOfIdleParameters(ctx, outcome.Object)
 	r.keepPower(outcome)
-	return outcome, nil
+	r.result.ReleasedVolumes = append([]string{}, draft.merged.Released...)
+	for _, pvc := range draft.merged.Released {
+		err = errors.Join(err, survey.Disown(ctx, r.Task, outcome.Object, pvc))
+	}
+	return outcome, err
+}
+
+// draft is the planning of one write, with what it has had to learn from the cluster.
+type draft struct {
+	*run
+	merged   vmspec.Merged
+	warnings []string
+	// refusals are those of earlier attempts, for a stale revision.
+	refusals []metav1.Status
+	// wanted is what the last plan was made from.
+	wanted vmspec.Wanted
+}
+
+func (d *draft) plan(ctx context.Context, stored object.Object) (write *object.Write, err error) {
+	switch {
+	case stored.Deleting():
+		return nil, fmt.Errorf("cannot change %s: it is being deleted", d.ref)
+	case stored == nil && !d.job.Describes:
+		return nil, d.job.Missing()
+	case stored == nil:
+		if err := d.job.LoadTemplate(ctx, d.Task, d.shared); err != nil {
+			return nil, err
+		}
+	}
+	planner := d.job.Wanted(stored)
+	d.wanted, d.warnings = planner.Wanted, nil
+	write, d.merged, err = planner.Plan(d.ref, stored)
+	if err == nil && (d.merged.NeedsBinding || d.refusals != nil) {
+		write, err = d.replan(ctx, stored)
+	}
+	if write != nil && err == nil {
+		err = d.survey.CheckWrite(ctx, d.Task, stored, d.merged.Object)
+	}
+	return write, err
+}
+
+// replan is for the few writes that depend on more than the stored VM.
+func (d *draft) replan(ctx context.Context, stored object.Object) (write *object.Write, err error) {
+	for _, refusal := range d.refusals {
+		d.wanted, _ = d.wanted.Unpinning(refusal)
+	}
+	if d.merged.NeedsBinding {
+		binding, err := d.podBinding(ctx, stored)
+		if err != nil {
+			return nil, fmt.Errorf("cannot tell how %s is connected to the pod network: %w", d.ref, err)
+		}
+		d.wanted = d.wanted.WithBinding(binding)
+	}
+	write, d.merged, err = d.wanted.Plan(d.ref, stored)
+	return write, err
+}
+
+// unpin reports whether err refuses a revision that the next plan will clear.
+func (d *draft) unpin(err error) bool {
+	refusal := client.AsError(err).Status
+	unpinned, stale := d.wanted.Unpinning(refusal)
+	if stale {
+		d.wanted, d.refusals = unpinned, append(d.refusals, refusal)
+	}
+	return stale
 }
 
 // nearestName returns the VM that a mistyped name probably meant, or "". It is only a courtesy, so it never fails.

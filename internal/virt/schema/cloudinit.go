@@ -20,12 +20,12 @@ const cloudConfigHeader = "#cloud-config\n"
 func (t *Typer) convertCloudInit(n *node, path string, value any) any {
 	switch value := value.(type) {
 	case string:
-		if n.Form == formUserData && !hasKnownHeader(value) {
-			t.warn(path, "does not begin with a header that cloud-init knows, so the guest will probably ignore it: "+
-				"begin it with the line #cloud-config, or with #! for a script")
-		}
+		t.checkCloudInitText(path, value, n.Form == formUserData)
 		return value
 	case map[string]any:
+		if value["ignition"] == nil {
+			value, _ = t.asMeant(path, "", value).(map[string]any)
+		}
 		text, err := cloudInitText(value, n.Form == formUserData)
 		if err == nil {
 			return text

@@ -81,6 +81,9 @@ func (t *Typer) convert(n *node, path string, value any) any {
 	if n == nil || n.Type == nil {
 		return jsonvalue.Copy(value)
 	}
+	if strings.HasSuffix(path, "DataBase64") {
+		t.checkEncodedCloudInit(path, value)
+	}
 	if typed, ok := t.tryConvert(n, path, value); ok {
 		return typed
 	}

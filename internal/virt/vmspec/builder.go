@@ -13,6 +13,8 @@ import (
 // builder turns options into a Wanted, and collects all that is wrong with them.
 type builder struct {
 	wanted Wanted
+	// name is the VM's.
+	name string
 	// explicit is what spec and data_volume_templates give, which no flat option may contradict.
 	explicit object.Object
 	// describes is set once an option says what the VM is made of.
@@ -56,6 +58,7 @@ func (b *builder) lay(value any, path ...string) {
 
 func (b *builder) addDescription(opts Options) {
 	b.explicit = object.Object{}
+	opts.Instancetype, opts.Preference = givenMatcher(opts.Instancetype), givenMatcher(opts.Preference)
 	for _, part := range []struct {
 		option, path string
 		value        any
@@ -72,7 +75,9 @@ func (b *builder) addDescription(opts Options) {
 			b.describes = true
 		}
 	}
+	fillVMNames(b.explicit, b.name)
 	b.wanted.patch = layer(b.wanted.patch, b.explicit)
+	fillVMNames(b.wanted.patch, b.name)
 
 	// The cluster would drop all of it, and leave a VM that cannot boot.
 	if spec := object.Object(opts.Spec); spec.Map("template", "spec") != nil && spec["domain"] == nil {
@@ -80,6 +85,7 @@ func (b *builder) addDescription(opts Options) {
 			"or give the whole manifest as definition")
 	}
 	b.addFlatOptions(opts.FlatOptions)
+	b.checkRemovals()
 }
 
 func (b *builder) addMetadata(key string, entries map[string]any) {

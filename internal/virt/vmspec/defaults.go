@@ -8,11 +8,12 @@ import (
 )
 
 // OverDefaults lays one VM's options, as they were typed, over those that many share. Mappings merge, and a list
-// replaces a list. An option that is null, or one that excludes another, drops the default. Nulls further down are
+// replaces a list. A blank counts as not given.
+// An option that is null, or one that excludes another, drops the default. Nulls further down are
 // kept, since they are meant for the stored object. The result may share values with both arguments.
 func OverDefaults(defaults, own map[string]any) map[string]any {
 	merged := withDefinition(defaults)
-	own = withDefinition(own)
+	own = givenOptions(withDefinition(own))
 	for _, pair := range Exclusive() {
 		if own[pair[0]] != nil || own[pair[1]] != nil {
 			delete(merged, pair[0])

@@ -30,3 +30,11 @@ func TestOverDefaults(t *testing.T) {
 		assert.Equal(t, objecttest.Parse(t, c.defaults), defaults, name)
 	}
 }
+
+func TestABlankCancelsNoDefault(t *testing.T) {
+	defaults := objecttest.Parse(t, `{namespace: ns, memory: 1Gi, run_strategy: Always, instancetype: {name: a}, cloud_init_nocloud: {userData: a}, labels: {a: b}}`)
+	own := objecttest.Parse(t, `{namespace: "", memory: " ", running: "", instancetype: {name: ""}, cloud_init_nocloud: {userData: "", networkData: b}, labels: {a: ""}}`)
+	assert.Equal(t,
+		objecttest.Parse(t, `{namespace: "", memory: 1Gi, run_strategy: Always, instancetype: {name: a}, cloud_init_nocloud: {userData: a, networkData: b}, labels: {a: ""}}`),
+		object.Object(OverDefaults(defaults, own)))
+}

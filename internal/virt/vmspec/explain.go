@@ -51,49 +51,97 @@ func (r *Request) Hint(path string) string {
 	return hint + " in the VirtualMachine, which in a task is " + strings.Join(inTask, " or ")
 }
 
-// Conflicts returns the paths of the stored fields that the cluster's refusal of an update is about, and that
-// the task does not give. Merging kept them, so only null gets rid of them.
-func (w Wanted) Conflicts(refusal metav1.Status, stored object.Object) []string {
-	details := refusal.Details
-	if details == nil || w.replace {
-		return nil
+// pathInTask words a path of the VirtualMachine for a message.
+func (w Wanted) pathInTask(path string) string {
+	if w.manifest {
+		return path
 	}
-	var paths []string
-	for _, cause := range details.Causes {
-		field := cause.Field
-		if virt.TemplateField.In(field) {
-			field = string(templates)
+	// A null option counts as not given, so only a definition can remove all of one.
+	if _, rest, _ := optionAt(path); rest == "" {
+		return "definition." + path
+	}
+	return optionPath(path)
+}
+
+// Explain adds to err, an update that the cluster refused, what to change in the task when stored fields are in the way.
+// Following it loses nothing but those fields, so it never advises null for a list.
+func (w Wanted) Explain(err error, refusal metav1.Status, stored object.Object) error {
+	if refusal.Details == nil || stored == nil || w.replace {
+		return err
+	}
+	var nulls, steps []string
+	for _, cause := range refusal.Details.Causes {
+		conflict := virt.InstancetypeConflict.In(cause.Message)
+		if matcher := stored.Map("spec", "instancetype"); conflict && matcher != nil && w.patch.Get("spec", "instancetype") == nil {
+			return w.explainInstancetype(err, matcher)
 		}
-		fields := []string{field}
-		if virt.InstancetypeConflict.In(cause.Message) {
+		fields := []string{cause.Field}
+		if conflict {
 			// The cause's own field is only the first of those that its message lists.
-			fields = append(strings.FieldsFunc(cause.Message, func(r rune) bool { return r == ' ' || r == ',' }), field, "spec.instancetype")
+			fields = append(strings.FieldsFunc(cause.Message, func(r rune) bool { return r == ' ' || r == ',' }), cause.Field)
 		}
 		for _, field := range fields {
-			path, _, _ := strings.Cut(field, "[")
-			keys := strings.Split(path, ".")
-			if keys[0] == "spec" && stored.Get(keys...) != nil && w.patch.Get(keys...) == nil && w.given(namedList(path)) == nil &&
-				!slices.Contains(paths, path) {
-				paths = append(paths, path)
+			keys := strings.Split(field, ".")
+			_, isMapping := stored.Get(keys...).(map[string]any)
+			_, isList := stored.Get(keys...).([]any)
+			// The refusal of a mapping is about some part of it, unless an instancetype takes its place.
+			if keys[0] == "spec" && stored.Get(keys...) != nil && w.patch.Get(keys...) == nil && (conflict || !isMapping && !isList) &&
+				!slices.Contains(nulls, w.pathInTask(field)) {
+				nulls = append(nulls, w.pathInTask(field))
 			}
 		}
 	}
-	return paths
-}
-
-// Explain adds to err, an update that the cluster refused, which keys of the task to set to null.
-func (r *Request) Explain(err error, refusal metav1.Status, stored object.Object) error {
-	var keys []string
-	for _, path := range r.wanted.Conflicts(refusal, stored) {
-		// A null option counts as not given, so only a definition can remove all of one.
-		if _, rest, _ := optionAt(path); rest == "" {
-			keys = append(keys, "definition."+path)
-		} else {
-			keys = append(keys, optionPath(path))
-		}
+	if nulls != nil {
+		steps = append(steps, "set "+strings.Join(nulls, " and ")+" to null")
 	}
-	if keys == nil {
+	if steps = append(steps, w.orphanRemovals(stored)...); steps == nil {
 		return err
 	}
-	return fmt.Errorf("%w; an update keeps the stored fields that the task does not give: to remove them, set %s to null", err, strings.Join(keys, " and "))
+	return fmt.Errorf("%w; an update keeps the stored fields that the task leaves out, so %s", err, strings.Join(steps, ", and "))
+}
+
+// explainInstancetype advises removing the instancetype only together with all that the VM would lose with it.
+func (w Wanted) explainInstancetype(err error, matcher object.Object) error {
+	err = fmt.Errorf("%w; the VM's CPU and memory come from %s, so give another instancetype to resize it", err, describeInstancetype(matcher))
+	switch path := w.pathInTask("spec.instancetype"); {
+	case !hasMemory(w.patch):
+		return err
+	case w.patch.Get(inVMISpec("domain.cpu")...) == nil:
+		return fmt.Errorf("%w, or give the CPU too and set %s to null", err, path)
+	default:
+		return fmt.Errorf("%w, or set %s to null", err, path)
+	}
+}
+
+// orphanRemovals says how to remove the stored items that KubeVirt refuses because the task takes away their other half.
+func (w Wanted) orphanRemovals(stored object.Object) []string {
+	vm := w.Merge(object.Ref{}, stored).Object
+	var steps []string
+	for _, pair := range []struct {
+		list     namedList
+		option   string
+		isOrphan func(item object.Object) bool
+	}{
+		{templates, "datavolumes", func(template object.Object) bool { return !attaches(vm, template.Name()) }},
+		{disks, "disks", func(disk object.Object) bool {
+			return volumes.find(vm, disks.nameOf(disk)) == nil && disk["cdrom"] == nil
+		}},
+		{interfaces, "interfaces", func(nic object.Object) bool { return networks.find(vm, interfaces.nameOf(nic)) == nil }},
+		{networks, "interfaces", func(network object.Object) bool { return interfaces.find(vm, networks.nameOf(network)) == nil }},
+	} {
+		var names, items []string
+		for _, item := range pair.list.items(vm) {
+			if name := pair.list.nameOf(item); pair.isOrphan(item) && !slices.Contains(pair.list.names(w.given(pair.list)), name) {
+				names, items = append(names, name), append(items, "{name: "+name+", state: absent}")
+			}
+		}
+		switch {
+		case names == nil:
+		case w.manifest:
+			steps = append(steps, fmt.Sprintf("give the list %s without %s", pair.list, strings.Join(names, " and ")))
+		default:
+			steps = append(steps, fmt.Sprintf("add %s to %s", strings.Join(items, " and "), pair.option))
+		}
+	}
+	return steps
 }

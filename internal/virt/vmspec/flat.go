@@ -10,11 +10,18 @@ import (
 
 // FlatOptions are community.kubevirt's shorthands for the common parts of a spec.
 type FlatOptions struct {
-	// Memory to request, such as `2Gi`. Short for `spec.domain.resources.requests.memory`.
+	// The number of vCPUs that the guest sees. It changes only the sockets where that gives the total, since KubeVirt
+	// can add those to a running guest. Not for a VM with an instancetype.
+	VCPUs *int64 `option:"vcpus"`
+	// The memory that the guest sees, such as `4Gi`, which goes to `spec.domain.memory.guest`. A stored request for
+	// all of the memory follows it, unless that would keep a running guest from growing. Not for a VM with an instancetype.
+	GuestMemory string `option:"guest_memory"`
+	// Memory to request, such as `2Gi`. Short for `spec.domain.resources.requests.memory`. On a VM that has
+	// `spec.domain.memory.guest`, a larger value resizes the guest, and a smaller one is only a request.
 	Memory string `option:"memory"`
 	// Short for `spec.domain.resources.limits.memory`.
 	MemoryLimit string `option:"memory_limit"`
-	// Number of CPU cores. Short for `spec.domain.cpu.cores`.
+	// The cores of each socket. Short for `spec.domain.cpu.cores`; `vcpus` sets the total.
 	CPUCores *int64 `option:"cpu_cores"`
 	// Short for `spec.domain.cpu.model`.
 	CPUModel string `option:"cpu_model"`
@@ -25,41 +32,19 @@ type FlatOptions struct {
 	// Short for `spec.hostname`.
 	Hostname string `option:"hostname"`
 	// Disks, each an item of `spec.domain.devices.disks` with its source under `volume`. They merge into the
-	// stored disks and volumes by name, and remove none.
+	// stored disks and volumes by name. `state: absent` removes one, and keeps its data.
 	Disks []map[string]any `option:"disks"`
 	// Network interfaces, each an item of `spec.domain.devices.interfaces` with its network under `network`.
-	// They merge into the stored interfaces and networks by name, and remove none.
+	// They merge into the stored interfaces and networks by name, and a VM that had the pod network by default keeps it.
+	// `state: absent` removes one; KubeVirt's own `up` and `down` set its link.
 	Interfaces []map[string]any `option:"interfaces"`
-	// Disks that CDI fills, and that are deleted with the VM. Each gives a DataVolume template,
-	// a volume and a disk, which merge into the stored ones by name.
+	// Disks that CDI fills, and that are deleted with the VM. Each gives a DataVolume template, a volume and a disk,
+	// which merge into the stored ones by name. In a new VM, the first that has a source comes before any empty disk.
 	DataVolumes []DataVolume `option:"datavolumes"`
-	// A cloud-init NoCloud source, such as `userData` as text or as a mapping. It merges into the virtual
-	// VM's cloud-init volume, or adds one named `ansiblecloudinitdisk`.
+	// A cloud-init NoCloud source, for the VM's cloud-init volume or a new one named `ansiblecloudinitdisk`. `userData`
+	// and `networkData` are text or a mapping. Each replaces the stored one whole, and leaves the other alone.
+	// `state: absent` removes the volume.
 	CloudInitNoCloud map[string]any `option:"cloud_init_nocloud"`
-}
-
-// DataVolume is one item of the datavolumes option.
-type DataVolume struct {
-	// Name of the DataVolume, which must be unique in the namespace, and of its volume and disk.
-	Name string `option:"name,required"`
-	// Where the data comes from, as in a DataVolume's `spec.source`.
-	Source map[string]any `option:"source"`
-	// How the guest sees it. A new disk gets `{bus: virtio}` if this is not set.
-	Disk map[string]any `option:"disk"`
-	// The PVC that holds the data.
-	PVC PVC `option:"pvc"`
-}
-
-// PVC is the storage of one DataVolume. Its keys keep the API's spelling, as in community.kubevirt.
-type PVC struct {
-	// The size, such as `10Gi`.
-	Storage string `option:"storage"`
-	// The access modes. If this is not set, CDI takes them from the storage class's profile.
-	AccessModes []string `option:"accessModes"`
-	// The storage class, if not the cluster's default.
-	StorageClassName string `option:"storageClassName"`
-	// Whether the disk is a file on a filesystem or a block device.
-	VolumeMode string `option:"volumeMode" choices:"Filesystem,Block"`
 }
 
 // addition is an item that merges into a list by name.
@@ -69,12 +54,23 @@ type addition struct {
 	item   object.Object
 	// ifMissing marks a default, which leaves an existing item of that name alone.
 	ifMissing bool
+	// dataVolume is the name of the item of datavolumes that it is a part of, or "".
+	dataVolume string
+}
+
+// withinOption words a path in the item as the option has it.
+func (a addition) withinOption(path string) string {
+	if a.dataVolume == "" {
+		return path
+	}
+	_, rest, _ := strings.Cut(path, ".")
+	return rest
 }
 
 func (b *builder) addFlatOptions(flat FlatOptions) {
 	for _, field := range []struct{ option, path, value string }{
-		{"memory", "domain.resources.requests.memory", flat.Memory},
-		{"memory_limit", "domain.resources.limits.memory", flat.MemoryLimit},
+		{"memory", memoryRequest, flat.Memory},
+		{"memory_limit", memoryLimit, flat.MemoryLimit},
 		{"cpu_model", "domain.cpu.model", flat.CPUModel},
 		{"machine_type", "domain.machine.type", flat.MachineType},
 		{"hostname", "hostname", flat.Hostname},
@@ -83,9 +79,7 @@ func (b *builder) addFlatOptions(flat FlatOptions) {
 			b.setFlat(field.option, field.path, field.value)
 		}
 	}
-	if flat.CPUCores != nil {
-		b.setFlat("cpu_cores", "domain.cpu.cores", *flat.CPUCores)
-	}
+	b.addSize(flat)
 	if flat.Bootloader != "" {
 		b.setFlat("bootloader", "domain.firmware.bootloader", map[string]any{flat.Bootloader: map[string]any{}})
 		b.wanted.secureBootNeedsSMM = flat.Bootloader == "efi"
@@ -96,8 +90,8 @@ func (b *builder) addFlatOptions(flat FlatOptions) {
 	for i, volume := range flat.DataVolumes {
 		b.addDataVolume(fmt.Sprintf("datavolumes[%d]", i), volume)
 	}
-	if flat.CloudInitNoCloud != nil {
-		b.setCloudInit(flat.CloudInitNoCloud)
+	if source := withoutBlanks(flat.CloudInitNoCloud); source != nil {
+		b.setCloudInit(source)
 	}
 }
 
@@ -113,12 +107,20 @@ func (b *builder) setFlat(option, dotted string, value any) {
 func (b *builder) addDevices(option string, items []map[string]any, devices namedList, sourceKey string, sources namedList) {
 	for i, item := range items {
 		at := fmt.Sprintf("%s[%d]", option, i)
+		item = withoutBlanks(item)
 		device := maps.Clone(item)
 		delete(device, sourceKey)
+		gone := b.takeState(at, devices, device)
 		device = b.typedItem(at, devices, device)
+		fillVMName(devices, device, b.name)
 		name := devices.nameOf(device)
 		if name == "" {
 			b.fail("%s needs a name", at)
+			continue
+		}
+		if gone {
+			b.checkName(at, devices, name)
+			b.wanted.removals = append(b.wanted.removals, removal{at, devices, name})
 			continue
 		}
 		b.add(addition{option: at, list: devices, item: device})
@@ -127,41 +129,10 @@ func (b *builder) addDevices(option string, items []map[string]any, devices name
 		}
 		if source := b.typedItem(at+"."+sourceKey, sources, item[sourceKey]); source != nil {
 			source["name"] = name
+			fillVMName(sources, source, b.name)
 			b.add(addition{option: at + "." + sourceKey, list: sources, item: source})
 		}
 	}
-}
-
-func (b *builder) addDataVolume(option string, volume DataVolume) {
-	inSpec := func(keys ...string) []string { return append(append(templates.path(), "spec"), keys...) }
-	template := object.Object{"metadata": map[string]any{"name": volume.Name}}
-	if volume.Source != nil {
-		template.Set(b.typed(option+".source", inSpec("source"), volume.Source), "spec", "source")
-	}
-	// Only the storage form lets CDI fill in the access modes.
-	form, pvc := "storage", volume.PVC
-	if len(pvc.AccessModes) > 0 {
-		form = "pvc"
-		template.Set(pvc.AccessModes, "spec", form, "accessModes")
-	}
-	if pvc.Storage != "" {
-		size := b.typed(option+".pvc.storage", inSpec(form, "resources", "requests", "storage"), pvc.Storage)
-		template.Set(size, "spec", form, "resources", "requests", "storage")
-	}
-	for key, value := range map[string]string{"storageClassName": pvc.StorageClassName, "volumeMode": pvc.VolumeMode} {
-		if value != "" {
-			template.Set(value, "spec", form, key)
-		}
-	}
-
-	disk := addition{option: option + ".disk", list: disks, item: virtioDisk(volume.Name), ifMissing: volume.Disk == nil}
-	if volume.Disk != nil {
-		disk.item.Set(b.typed(disk.option, append(disks.path(), "disk"), volume.Disk), "disk")
-	}
-	source := object.Object{"name": volume.Name, "dataVolume": map[string]any{"name": volume.Name}}
-	b.add(addition{option: option, list: templates, item: template})
-	b.add(addition{option: option, list: volumes, item: source})
-	b.add(disk)
 }
 
 func (b *builder) add(next addition) {
@@ -179,15 +150,6 @@ func (b *builder) add(next addition) {
 		}
 	}
 	b.wanted.additions = append(b.wanted.additions, next)
-}
-
-func (b *builder) setCloudInit(source map[string]any) {
-	const option = "cloud_init_nocloud"
-	volume := map[string]any{noCloud: b.typed(option, append(volumes.path(), noCloud), source)}
-	if given := cloudInitVolume(b.explicit); given != nil {
-		b.refuseContradiction(option, volumes.path(), map[string]any(given), volume)
-	}
-	b.wanted.cloudInit, b.describes = volume, true
 }
 
 // refuseContradiction names no values, since they may be secret.

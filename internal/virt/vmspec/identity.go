@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
 )
 
 // pciTopology fixes the guest's device addresses. KubeVirt adds it, and copies it back from a running VMI.
@@ -23,11 +24,16 @@ func (w Wanted) keepIdentity(vm, stored object.Object) {
 	if serial := inVMISpec("domain.firmware.serial"); !removes(w.patch, serial...) {
 		keep(serial...)
 	}
-	// The revision is the instancetype as it was when the VM took it.
-	for _, matcher := range []string{"instancetype", "preference"} {
-		name := vm.String("spec", matcher, "name")
-		if name != "" && name == stored.String("spec", matcher, "name") && !removes(w.patch, "spec", matcher, "revisionName") {
-			keep("spec", matcher, "revisionName")
+	for _, metadata := range [][]string{{"metadata"}, {"spec", "template", "metadata"}} {
+		for _, path := range [][]string{append(slices.Clip(metadata), "labels"), append(slices.Clip(metadata), "annotations")} {
+			if !clears(w.patch, path...) {
+				continue
+			}
+			for key := range stored.Map(path...) {
+				if virt.ManagedKey(key) {
+					keep(append(slices.Clip(path), key)...)
+				}
+			}
 		}
 	}
 	w.keepMACs(vm, stored)

@@ -22,6 +22,7 @@ const (
 	interfaces namedList = vmiSpec + ".domain.devices.interfaces"
 	volumes    namedList = vmiSpec + ".volumes"
 	networks   namedList = vmiSpec + ".networks"
+	filesystems namedList = vmiSpec + ".domain.devices.filesystems"
 	templates  namedList = "spec.dataVolumeTemplates"
 )
 

@@ -31,3 +31,14 @@ func (r *Request) Missing() error {
 		remedy: ", or describe the VM with spec, definition, or options such as memory and disks",
 	}
 }
+
+// checkStartable refuses a new VM that would be started and never could, which is what an edit makes of a mistyped name.
+func (w Wanted) checkStartable(ref object.Ref, vm object.Object) error {
+	if !w.starts || hasMemory(vm) {
+		return nil
+	}
+	return &MissingError{
+		Ref: ref, reason: "the task gives too little to create it, since no VM starts without memory",
+		remedy: ", or give guest_memory, memory or an instancetype",
+	}
+}

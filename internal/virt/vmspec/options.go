@@ -45,10 +45,19 @@ type Options struct {
 	Annotations map[string]any `option:"annotations"`
 	// A whole VirtualMachine manifest, as a mapping or as YAML or JSON text. The other options override it.
 	Definition any `option:"definition" aliases:"resource_definition,inline"`
+	// The template to create a missing VM from: an OpenShift Template or a KubeVirt VirtualMachineTemplate. A bare name is
+	// looked for in `namespace` and then in `openshift`; write `NAMESPACE/NAME` for any other. The other options override it.
+	//
+	// It is not applied to a VM that exists, so generated values, such as a password, are made once. The VM starts if
+	// the template, `state` or a run option says so.
+	Template string `option:"template"`
+	// Values for the template's parameters. The one that names the VM defaults to `name`. If the VM exists and lacks one
+	// of the values, the task warns.
+	TemplateParameters map[string]any `option:"template_parameters"`
 	// The spec of the VMIs, which goes to `spec.template.spec`. Mappings merge with the stored ones, null
 	// removes a key, and a list replaces the stored list. Cloud-init `userData` and `networkData` may be mappings.
 	Spec map[string]any `option:"spec"`
-	// The instancetype that gives CPU and memory, such as `{name: u1.medium}`.
+	// The instancetype that gives CPU and memory, such as `{name: u1.medium}`. Another name clears the stored `revisionName`.
 	Instancetype map[string]any `option:"instancetype"`
 	// The preference that gives device defaults, such as `{name: fedora}`.
 	Preference map[string]any `option:"preference"`
@@ -56,7 +65,7 @@ type Options struct {
 	// `spec.dataVolumeTemplates` and attaches nothing; `datavolumes` does attach.
 	DataVolumeTemplates []map[string]any `option:"data_volume_templates"`
 	// Replace the stored spec in place of merging into it. Needs `spec` or `definition`. The run strategy, the
-	// firmware UUID and serial, MAC addresses, and hot-plugged and restored disks are kept.
+	// firmware UUID and serial, MAC addresses, and hot-plugged and restored disks are kept. Losing a persistent TPM or EFI store warns.
 	Force bool `option:"force" default:"false"`
 
 	FlatOptions

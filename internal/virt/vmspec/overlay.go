@@ -62,6 +62,11 @@ func removes(patch object.Object, path ...string) bool {
 	return given && value == nil
 }
 
+// clears reports whether a patch sets the key at path, or one above it, to null.
+func clears(patch object.Object, path ...string) bool {
+	return len(path) > 0 && (removes(patch, path...) || clears(patch, path[:len(path)-1]...))
+}
+
 // contradiction returns the path of the first place at which two values for path cannot both hold, or nil.
 func contradiction(path []string, given, other any) []string {
 	givenMap, isMap := given.(map[string]any)

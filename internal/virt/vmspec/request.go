@@ -25,6 +25,8 @@ type Request struct {
 	Describes         bool
 	RestartIfRequired bool
 	GracePeriod       *int64
+	// Template is nil unless the task names one that is still to be read: see OverTemplate.
+	Template *TemplateChoice
 	// Warnings are about values that were accepted but are probably not what was meant.
 	Warnings []string
 
@@ -42,7 +44,7 @@ func Prepare(opts Options) (*Request, error) {
 		State:             cmp.Or(opts.State, power.Present),
 		RestartIfRequired: opts.RestartIfRequired,
 		GracePeriod:       opts.GracePeriodSeconds,
-		keepPower:         opts.KeepPower,
+		keepPower:         opts.KeepPower || opts.Template != "",
 	}
 	switch request.State {
 	case "running":
@@ -65,10 +67,13 @@ func Prepare(opts Options) (*Request, error) {
 		return request, nil
 	}
 
-	b.wanted = Wanted{patch: asPatch(definition), replace: opts.Force}
+	b.name, b.wanted = request.Ref.Name, Wanted{patch: asPatch(definition), replace: opts.Force}
 	b.addMetadata("labels", opts.Labels)
 	b.addMetadata("annotations", opts.Annotations)
 	b.addDescription(opts)
+	if choice := b.chooseTemplate(opts); !request.EditsOnly {
+		request.Template = choice
+	}
 	request.strategy = b.addRunOption(opts, request.State)
 	b.checkSwitches(opts, request.State)
 
@@ -110,7 +115,7 @@ func (b *builder) addRunOption(opts Options, state power.State) kubevirtv1.Virtu
 		b.lay(opts.RunStrategy, "spec", "runStrategy")
 	}
 	patch := b.wanted.patch
-	if patch.Get("spec", "running") == nil && patch.Get("spec", "runStrategy") == nil {
+	if !hasRunField(patch) {
 		// A VM must have one of the two, so null for both can only mean "not given".
 		b.wanted.patch = withoutRunFields(patch)
 		return ""
@@ -190,15 +195,24 @@ func (r *Request) Starts(stored object.Object) bool {
 // Wanted returns what the task wants of the VM that is stored, or missing, with the run strategy that follows from its power.
 func (r *Request) Wanted(stored object.Object) Wanted {
 	wanted := r.wanted
-	wanted.patch = wanted.patch.Clone()
+	if wanted.patch = wanted.patch.Clone(); stored != nil {
+		wanted.template = nil
+	}
 	switch {
 	case stored == nil:
 		if r.prefix != "" {
 			wanted.patch.Set(r.prefix, "metadata", "generateName")
 		}
-		if r.strategy == "" {
+		switch {
+		case r.strategy != "":
+		case hasRunField(wanted.template):
+			copyRunFields(wanted.patch, wanted.template)
+		default:
 			wanted.patch.Set(r.State != power.Stopped, "spec", "running")
 		}
+		strategy := status.RunStrategy(wanted.patch)
+		wanted.starts = r.State != power.Stopped && strategy != kubevirtv1.RunStrategyHalted &&
+			(r.State != power.Present || strategy != kubevirtv1.RunStrategyManual)
 	case r.EditsOnly && r.Starts(stored):
 		wanted.patch = withoutRunFields(wanted.patch)
 	case r.Halts() && status.Requested(stored, kubevirtv1.StartRequest):
@@ -230,6 +244,10 @@ func setRunning(vm object.Object, running bool) {
 	default:
 		vm.Set(string(kubevirtv1.RunStrategyHalted), "spec", "runStrategy")
 	}
+}
+
+func hasRunField(vm object.Object) bool {
+	return vm.Get("spec", "running") != nil || vm.Get("spec", "runStrategy") != nil
 }
 
 func copyRunFields(to, from object.Object) {

@@ -1,12 +1,10 @@
 package vmspec
 
 import (
-	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/kube/object"
@@ -61,6 +59,24 @@ func TestPrepareRefuses(t *testing.T) {
 		"datavolumes: [{name: a, pvc: {storage: 1GB}}]":                         "datavolumes[0].pvc.storage",
 		"disks: [{name: a, volume: {emptyDisk: {}}}], datavolumes: [{name: a}]": "disks[0].volume and datavolumes[0] both have the name a",
 
+		"cpu_cores: 0":    "cpu_cores must be 1 or more",
+		"vcpus: 0":        "vcpus must be 1 or more",
+		"guest_memory: 0": "guest_memory must be a size",
+		"guest_memory: 4": "guest_memory is 4, which means 4 bytes",
+		"name: null, generate_name: a, state: patched":                                                 "missing: name",
+		"disks: [{name: '', state: absent}]":                                                           "disks[0] needs a name",
+		"disks: [{name: DATA, state: absent}]":                                                         `"DATA" is not a valid name`,
+		"disks: [{name: a, state: gone}]":                                                              "disks[0].state must be present or absent",
+		"datavolumes: [{name: '{VM}-root'}]":                                                           "is not a valid name",
+		"datavolumes: [{name: a, boot_order: 0}]":                                                      "boot_order must be a whole number of 1 or more",
+		"datavolumes: [{name: a, source: {blank: {}}, data_source: {name: b}}]":                        "exclude each other",
+		"datavolumes: [{name: a}], disks: [{name: a, state: absent}]":                                  "disks[0] removes a, which datavolumes[0] gives",
+		"datavolumes: [{name: a, state: absent}], spec: {volumes: [{name: b, dataVolume: {name: a}}]}": "removes a, which spec.volumes gives",
+		cloudInit + "cloud_init_nocloud: {state: absent}":                                              "removes the volume ci",
+		"template: a/b/c":                            "template must be a name",
+		"template: a, force: true, spec: {}":         "would drop all that template gave",
+		"template: a, template_parameters: {A: [b]}": "template_parameters.A must be text",
+
 		"cpu_cores: 2, spec: {domain: {cpu: {cores: 4}}}":                       "cpu_cores contradicts spec.domain.cpu.cores",
 		"bootloader: efi, spec: {domain: {firmware: {bootloader: {bios: {}}}}}": "bootloader contradicts spec.domain.firmware.bootloader.bios",
 		"datavolumes: [{name: a}], spec: {volumes: [{name: a, emptyDisk: {}}]}": "datavolumes[0] contradicts spec.volumes.emptyDisk",
@@ -80,14 +96,17 @@ func TestPrepareNamesAllFaultsAtOnce(t *testing.T) {
 
 func TestPrepareAccepts(t *testing.T) {
 	for options, describes := range map[string]bool{
-		"labels: {a: b}, annotations: {a: b}, running: true": false,
-		"state: absent, memory: 1GB, force: true":            false,
-		"state: stopped, run_strategy: RerunOnFailure":       false,
-		"spec: {}":                  true,
-		"definition: {}":            true,
-		"preference: {name: a}":     true,
-		"data_volume_templates: []": true,
-		"hostname: a":               true,
+		"labels: {a: b}, annotations: {a: b}, running: true":           false,
+		"state: absent, memory: 1GB, force: true":                      false,
+		"state: stopped, run_strategy: RerunOnFailure":                 false,
+		"disks: [{name: a, state: absent}]":                            false,
+		"instancetype: {name: ''}, cloud_init_nocloud: {userData: ''}": false,
+		"state: patched, memory: 1Gi":                                  false,
+		"spec: {}":                                                     true,
+		"definition: {}":                                               true,
+		"preference: {name: a}":                                        true,
+		"data_volume_templates: []":                                    true,
+		"hostname: a":                                                  true,
 		"memory: 1Gi, spec: {domain: {resources: {requests: {memory: 1024Mi}}}}":                true,
 		"bootloader: efi, spec: {domain: {firmware: {bootloader: {efi: {secureBoot: false}}}}}": true,
 		"datavolumes: [{name: a}], disks: [{name: a, disk: {bus: sata}}]":                       true,
@@ -143,30 +162,5 @@ func TestHintSpeaksOfOptions(t *testing.T) {
 		"spec.template.spec.domain.volumes":   "which in a task is `spec.volumes`",
 	} {
 		assert.Contains(t, request.Hint(path), want)
-	}
-}
-
-func TestExplainNamesOnlyWhatTheTaskLeftStored(t *testing.T) {
-	stored := objecttest.Parse(t, `
-spec:
-  instancetype: {name: small, revisionName: r1}
-  dataVolumeTemplates: [{metadata: {name: a}}]
-  template: {spec: {domain: {cpu: {cores: 1}, memory: {guest: 1Gi}}}}`)
-	const both = "VM field(s) spec.template.spec.domain.cpu.cores, spec.template.spec.domain.memory.guest conflicts with selected instance type"
-	for _, c := range []struct{ options, field, message, want string }{
-		{"instancetype: {name: big}", "spec.instancetype.revisionName", "", "set instancetype.revisionName to null"},
-		{"instancetype: {name: big}", "spec.template.spec.domain.cpu.cores", both, "set spec.domain.cpu.cores and spec.domain.memory.guest to null"},
-		{"spec: {volumes: []}", "spec.dataVolumeTemplate[0]", "", "set definition.spec.dataVolumeTemplates to null"},
-		{"cpu_cores: 999", "spec.template.spec.domain.cpu.cores", "", ""},
-		{"datavolumes: [{name: b}]", "spec.dataVolumeTemplates[1]", "", ""},
-	} {
-		refusal, answer := errors.New("refused"), metav1.Status{Details: &metav1.StatusDetails{Causes: []metav1.StatusCause{{Field: c.field, Message: c.message}}}}
-		explained := mustPrepare(t, c.options).Explain(refusal, answer, stored)
-		require.ErrorIs(t, explained, refusal)
-		if c.want == "" {
-			assert.Equal(t, refusal.Error(), explained.Error())
-		} else {
-			assert.ErrorContains(t, explained, c.want)
-		}
 	}
 }

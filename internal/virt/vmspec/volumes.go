@@ -64,9 +64,12 @@ func (m Merged) KeptVolumes() []string {
 	return append(append([]string{}, m.HotPlugged...), m.Restored...)
 }
 
-// Warnings returns what a user has to know about the disks of a VM that was before, and is now after.
+// Warnings returns what a user has to know about a VM that was before, and is now after.
 func (m Merged) Warnings(before, after object.Object) []string {
 	var warnings, pvcs []string
+	for _, note := range m.notes {
+		warnings = append(warnings, after.Title()+": "+note)
+	}
 	for _, name := range m.Restored {
 		warnings = append(warnings, fmt.Sprintf("%s: the volume %s stays on %s, which a snapshot restore gave it; name that disk in the task, "+
 			"or rename the volume to use another", after.Title(), name, PVCOf(volumes.find(after, name))))
@@ -75,7 +78,7 @@ func (m Merged) Warnings(before, after object.Object) []string {
 		pvcs = append(pvcs, PVCOf(volume))
 	}
 	for _, volume := range volumes.items(before) {
-		if pvc := PVCOf(volume); pvc != "" && !slices.Contains(pvcs, pvc) {
+		if pvc := PVCOf(volume); pvc != "" && !slices.Contains(pvcs, pvc) && !slices.Contains(m.Released, pvc) {
 			warning := fmt.Sprintf("%s no longer has the persistent disk %s (volume %s); this task does not delete its data",
 				after.Title(), pvc, volumes.nameOf(volume))
 			if IsTemplated(before, pvc) {

@@ -1,6 +1,7 @@
 package vmspec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,13 +14,6 @@ import (
 	"virtgo.kubevirt/internal/virt/schema"
 )
 
-const (
-	noCloud     = "cloudInitNoCloud"
-	configDrive = "cloudInitConfigDrive"
-	// cloudInitName is community.kubevirt's, so that the VMs which it made are recognised.
-	cloudInitName = "ansiblecloudinitdisk"
-)
-
 // Wanted is what is asked of one VirtualMachine object, typed. Its methods change neither it nor their arguments.
 type Wanted struct {
 	// patch merges into the stored object; its nulls remove keys.
@@ -27,16 +21,32 @@ type Wanted struct {
 	// replace makes the patch's spec the whole spec.
 	replace bool
 
+	// template is the VM that a template has made, which the patch of a new one merges into.
+	template object.Object
+	// manifest is set where messages speak of a manifest's paths, not of kubevirt_vm's options.
+	manifest bool
+	// starts is set when the task makes a new VM in order to run it.
+	starts bool
+
 	// What flat options give that depends on the object they are laid over.
 	additions          []addition
+	removals           []removal
 	cloudInit          object.Object
+	dropsCloudInit     bool
+	size               sizing
 	secureBootNeedsSMM bool
+
+	// What the cluster has told since: the default pod network's binding, and the matchers whose revision is stale.
+	binding  Binding
+	unpinned []string
 }
 
 // FromManifest makes the Wanted of a VirtualMachine manifest as it stands: unlike Prepare it adds no run
 // strategy and copies no labels. The typer collects the faults and warnings, under the option's name.
 func FromManifest(typer *schema.Typer, option string, manifest object.Object, replace bool) Wanted {
-	return Wanted{patch: asPatch(typer.Mapping(option, schema.VirtualMachine, "", manifest)), replace: replace}
+	patch := asPatch(typer.Mapping(option, schema.VirtualMachine, "", manifest))
+	fillVMNames(patch, manifest.Name())
+	return Wanted{patch: patch, replace: replace, manifest: true}
 }
 
 // Merged is a VirtualMachine as it is to be stored.
@@ -46,28 +56,46 @@ type Merged struct {
 	HotPlugged []string
 	// Restored names the volumes that stay on the disks which a snapshot restore gave them.
 	Restored []string
+	// Released names the PVCs that items with state absent take out of the VM.
+	Released []string
+	// NeedsBinding says that Object spells out the pod network that the VM had by default. Unless
+	// [Wanted.WithBinding] has said how that is connected, Object has a guess.
+	NeedsBinding bool
+
+	notes []string
+	// refusal is why the task cannot be done to this VM.
+	refusal error
 }
 
 // Merge lays what is wanted over the stored VM, or over nothing, and keeps what the cluster added.
 func (w Wanted) Merge(ref object.Ref, stored object.Object) Merged {
 	var merged Merged
-	base := ref.Stub()
+	base, before := ref.Stub(), stored
+	if w.template != nil {
+		base, before = object.Merge(w.template, base), w.template
+	}
 	if stored != nil {
 		base = withoutManagedFields(stored)
 		if w.replace {
 			base = withoutSpec(base)
 		}
 	}
-	w, merged.Restored = w.onRestoredDisks(stored)
+	w.noteIdleNulls(before, &merged)
+	w, merged.Restored = w.attachingOnce(before).onRestoredDisks(stored)
 
 	vm := overlay(nil, base, w.patch)
 	if devices := inVMISpec("domain.devices"); vm.Get(devices...) == nil {
 		vm.Set(object.Object{}, devices...)
 	}
-	w.addFlatItems(vm, stored)
-	dropUnplugged(vm, stored)
+	merged.NeedsBinding = w.spellPodNetwork(vm, before)
+	merged.refusal = errors.Join(w.addFlatItems(vm, stored), w.resize(vm, before, &merged))
 	w.keepIdentity(vm, stored)
+	w.settleRevisions(vm, stored, &merged)
 	merged.HotPlugged = w.keepHotPlugged(vm, stored)
+	w.removeItems(vm, stored, &merged)
+	w.removeCloudInit(vm, &merged)
+	dropUnplugged(vm, stored)
+	w.noteMistakes(vm, stored, &merged)
 	merged.Object = vm
 	return merged
 }
@@ -87,69 +115,36 @@ func withoutSpec(stored object.Object) object.Object {
 	return base
 }
 
-func (w Wanted) addFlatItems(vm, stored object.Object) {
+func (w Wanted) addFlatItems(vm, stored object.Object) (err error) {
+	order, listed := diskOrder(vm), len(disks.items(vm))
 	for _, next := range w.additions {
-		if !next.ifMissing || next.list.find(vm, next.list.nameOf(next.item)) == nil {
+		name := next.list.nameOf(next.item)
+		existing := next.list.find(vm, name)
+		// The task that added an interface brings it back while KubeVirt is still to unplug it.
+		if next.list == interfaces && isUnplugged(existing) && interfaces.find(w.patch, name) == nil {
+			delete(existing, "state")
+		}
+		// A volume that has no disk has KubeVirt's default one, on another bus than ours.
+		hasDefault := disks.find(stored, name) == nil && volumes.find(stored, name) != nil && slices.Contains(order, name)
+		if !next.ifMissing || existing == nil && !hasDefault {
 			next.list.merge(vm, inStoredForm(next, vm))
 		}
 	}
 	if w.cloudInit != nil {
-		w.addCloudInit(vm, stored)
+		err = w.mergeCloudInit(vm, stored)
 	}
+	keepDiskOrder(vm, stored, order, listed)
+	w.putRootFirst(vm, stored)
 	efi, smm := vm.Map(inVMISpec("domain.firmware.bootloader.efi")...), inVMISpec("domain.features.smm")
 	if w.secureBootNeedsSMM && efi["secureBoot"] != false && vm.Get(smm...) == nil {
 		vm.Set(object.Object{"enabled": true}, smm...)
 	}
+	return err
 }
 
-// inStoredForm moves a template's PVC to the key, pvc or storage, under which vm has it. The
-// two exclude each other, so the other key would take the stored class and access modes away.
-func inStoredForm(next addition, vm object.Object) object.Object {
-	if next.list != templates {
-		return next.item
-	}
-	item, stored := next.item.Clone(), templates.find(vm, next.item.Name())
-	for given, other := range map[string]string{"pvc": "storage", "storage": "pvc"} {
-		if pvc := next.item.Get("spec", given); pvc != nil && stored.Get("spec", other) != nil {
-			item.Remove("spec", given)
-			item.Set(pvc, "spec", other)
-		}
-	}
-	return item
-}
-
-// dropUnplugged leaves out the interfaces with state absent that the VM no longer has.
-// KubeVirt removes one once it is unplugged, so every later run would add it again.
-func dropUnplugged(vm, stored object.Object) {
-	for _, nic := range interfaces.items(vm) {
-		name := interfaces.nameOf(nic)
-		if nic.String("state") == string(kubevirtv1.InterfaceStateAbsent) && interfaces.find(stored, name) == nil {
-			interfaces.remove(vm, name)
-			networks.remove(vm, name)
-		}
-	}
-}
-
-// addCloudInit reuses the volume that the VM has, since KubeVirt allows only one.
-func (w Wanted) addCloudInit(vm, stored object.Object) {
-	existing, name := cloudInitVolume(vm), cloudInitName
-	if existing != nil {
-		name = volumes.nameOf(existing)
-	}
-	volumes.merge(vm, layer(w.cloudInit, object.Object{"name": name}))
-	// A volume that never had a disk is attached by KubeVirt.
-	if disks.find(vm, name) == nil && (existing == nil || disks.find(stored, name) != nil) {
-		disks.merge(vm, virtioDisk(name))
-	}
-}
-
-func cloudInitVolume(vm object.Object) object.Object {
-	for _, volume := range volumes.items(vm) {
-		if volume[noCloud] != nil || volume[configDrive] != nil {
-			return volume
-		}
-	}
-	return nil
+// replaces reports whether the task has a list of its own, or none, in place of the stored one.
+func (w Wanted) replaces(list namedList) bool {
+	return w.replace || w.patch.Get(list.path()...) != nil || clears(w.patch, list.path()...)
 }
 
 // given returns the items that the task itself has for a list. They share their contents with w.
@@ -166,8 +161,11 @@ func (w Wanted) given(list namedList) []object.Object {
 // Plan returns the write that turns stored, which may be missing, into what is wanted, or nil if there is nothing to do.
 func (w Wanted) Plan(ref object.Ref, stored object.Object) (*object.Write, Merged, error) {
 	merged := w.Merge(ref, stored)
-	if stored == nil {
-		return object.Create(merged.Object), merged, w.validate(ref, merged.Object, nil)
+	switch {
+	case merged.refusal != nil:
+		return nil, merged, fmt.Errorf("cannot write %s: %w", ref, merged.refusal)
+	case stored == nil:
+		return object.Create(merged.Object), merged, cmp.Or(w.validate(ref, merged.Object, nil), w.checkStartable(ref, merged.Object))
 	}
 	from, to := stored, merged.Object
 	if !object.Equal(from["spec"], to["spec"]) {
@@ -186,7 +184,7 @@ func (w Wanted) Plan(ref object.Ref, stored object.Object) (*object.Write, Merge
 
 // surelyDiffer reports a difference that the cluster will neither drop as unknown nor undo with a default.
 func surelyDiffer(from, to object.Object) bool {
-	for _, matcher := range []string{"instancetype", "preference"} {
+	for _, matcher := range matchers() {
 		if to.Get("spec", matcher, "inferFromVolume") == nil && to.String("spec", matcher, "name") != from.String("spec", matcher, "name") {
 			return true
 		}

@@ -79,7 +79,8 @@ func TestMerge(t *testing.T) {
 		},
 
 		"an interface is unplugged": {
-			devices("interfaces: [{name: a}]"), "interfaces: [{name: a, state: absent}]", devices("interfaces: [{name: a, state: absent}]"),
+			devices("interfaces: [{name: a}, {name: b, bridge: {}}]") + ", networks: [{name: a, pod: {}}, {name: b, multus: {}}]", "interfaces: [{name: b, state: absent}]",
+			devices("interfaces: [{name: a}, {name: b, bridge: {}, state: absent}]") + ", networks: [{name: a, pod: {}}, {name: b, multus: {}}]",
 		},
 		"and is not added again": {
 			devices("interfaces: [{name: a}]") + ", networks: [{name: a, pod: {}}]", "interfaces: [{name: b, state: absent, network: {multus: {networkName: b}}}]",
@@ -104,7 +105,7 @@ func TestMerge(t *testing.T) {
 		},
 		"cloud-init comes last": {
 			"volumes: [" + root + "]", "cloud_init_nocloud: {userData: {a: b}}",
-			devices("disks: [{name: ansiblecloudinitdisk, disk: {bus: virtio}}]") +
+			devices("disks: [{name: root}, {name: ansiblecloudinitdisk, disk: {bus: virtio}}]") +
 				", volumes: [" + root + `, {name: ansiblecloudinitdisk, cloudInitNoCloud: {userData: "#cloud-config\na: b\n"}}]`,
 		},
 		"cloud-init takes the volume that there is": {
@@ -253,7 +254,7 @@ func TestAnyTaskIsIdempotent(t *testing.T) {
 	choices := [][]string{
 		{"", "labels: {a: 1}", "labels: {a: null}"},
 		{"", "running: false", "run_strategy: Manual", "keep_power: true"},
-		{"", "memory: 1024Mi", "cpu_cores: 0", "bootloader: efi", "bootloader: bios"},
+		{"", "memory: 1024Mi", "cpu_cores: 2", "vcpus: 6", "guest_memory: 3Gi", "bootloader: efi", "bootloader: bios"},
 		{"", "cloud_init_nocloud: {userData: {a: 1}}", "cloud_init_nocloud: {secretRef: {name: s}}"},
 		{"", "datavolumes: [{name: dv, source: {blank: {}}, pvc: {storage: 1Gi}}]", "disks: [{name: own, volume: {dataVolume: {name: o, hotpluggable: true}}}]"},
 		{

@@ -21,11 +21,12 @@ import (
 	"virtgo.kubevirt/tests/sandbox/opsim"
 	"virtgo.kubevirt/tests/sandbox/poolsim"
 	"virtgo.kubevirt/tests/sandbox/portsim"
+	"virtgo.kubevirt/tests/sandbox/templatesim"
 	"virtgo.kubevirt/tests/sandbox/virtsim"
 )
 
 // parts are the pieces of the simulator.
-var parts = []host.Part{cdisim.Install, nodes.Install, virtsim.Install, opsim.Install, poolsim.Install, portsim.Install}
+var parts = []host.Part{cdisim.Install, nodes.Install, virtsim.Install, opsim.Install, poolsim.Install, portsim.Install, templatesim.Install}
 
 // serve is the background process: it runs the simulator, and is the servers' parent.
 func serve(f folder) (err error) {

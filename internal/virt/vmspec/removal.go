@@ -1,0 +1,112 @@
+package vmspec
+
+import (
+	"slices"
+
+	"virtgo.kubevirt/internal/kube/object"
+)
+
+// The states of an item.
+const (
+	present = "present"
+	absent  = "absent"
+)
+
+// removal is an item of disks, interfaces or datavolumes with state absent.
+type removal struct {
+	option string
+	list   namedList
+	name   string
+}
+
+// takeState removes our state from an item, and reports whether it is absent. An interface keeps the states that are KubeVirt's.
+func (b *builder) takeState(option string, list namedList, item map[string]any) bool {
+	switch state := item["state"]; {
+	case state == present || state == absent:
+		delete(item, "state")
+		return state == absent
+	case list == interfaces:
+	case state == nil:
+		delete(item, "state")
+	default:
+		b.fail("%s.state must be present or absent", option)
+	}
+	return false
+}
+
+// checkRemovals refuses a task that both gives and removes one thing. A definition is overridden, as by any option.
+func (b *builder) checkRemovals() {
+	for _, gone := range b.wanted.removals {
+		for _, next := range b.wanted.additions {
+			if gone.covers(next.list, next.item) {
+				b.fail("%s removes %s, which %s gives", gone.option, gone.name, next.option)
+				break
+			}
+		}
+		for _, list := range []namedList{templates, volumes, disks} {
+			if slices.ContainsFunc(list.items(b.explicit), func(item object.Object) bool { return gone.covers(list, item) }) {
+				b.fail("%s removes %s, which %s gives", gone.option, gone.name, optionPath(string(list)))
+				break
+			}
+		}
+	}
+}
+
+func (r removal) covers(list namedList, item object.Object) bool {
+	if r.list == templates && list == volumes {
+		return PVCOf(item) == r.name
+	}
+	return (list == r.list || r.list == disks && list == volumes) && list.nameOf(item) == r.name
+}
+
+// drops reports whether the task removes that item.
+func (w Wanted) drops(list namedList, name string) bool {
+	return slices.ContainsFunc(w.removals, func(gone removal) bool { return gone.list == list && gone.name == name })
+}
+
+// removeItems takes out of vm what the task wants absent, and notes the PVCs that the stored VM loses by it.
+func (w Wanted) removeItems(vm, stored object.Object, merged *Merged) {
+	var left []string
+	for _, gone := range w.removals {
+		if gone.list == interfaces {
+			removeInterface(vm, stored, gone.name)
+			continue
+		}
+		for _, volume := range volumes.items(vm) {
+			name := volumes.nameOf(volume)
+			switch {
+			case gone.covers(volumes, volume), gone.list == templates && name == VolumeName(gone.name) && isRestored(vm, volume):
+				detach(vm, name)
+				left = append(left, PVCOf(volume))
+			case gone.list == disks && PVCOf(volume) == gone.name && disks.find(stored, gone.name) == nil:
+				merged.notef("%s removes nothing: %s is the PVC of the disk %s, so give that name", gone.option, gone.name, name)
+			}
+		}
+		if gone.list == disks {
+			detach(vm, gone.name)
+			left = append(left, PVCOf(volumes.find(stored, gone.name)))
+		} else {
+			left = append(left, gone.name)
+		}
+	}
+	for _, pvc := range left {
+		if pvc == "" || attaches(vm, pvc) {
+			continue
+		}
+		templates.remove(vm, pvc)
+		if attaches(stored, pvc) && !slices.Contains(merged.Released, pvc) {
+			merged.Released = append(merged.Released, pvc)
+		}
+	}
+	merged.HotPlugged = slices.DeleteFunc(merged.HotPlugged, func(name string) bool { return volumes.find(vm, name) == nil })
+}
+
+func detach(vm object.Object, name string) {
+	Unplug(vm, name)
+	filesystems.remove(vm, name)
+	Undeclare(vm, name)
+}
+
+func attaches(vm object.Object, pvc string) bool {
+	return slices.ContainsFunc(volumes.items(vm), func(volume object.Object) bool { return PVCOf(volume) == pvc })
+}
