@@ -19,5 +19,6 @@ func SecretRules() redact.Rules {
 			"http": source, "s3": source, "gcs": source, "registry": source, "imageio": source, "vddk": source,
 			"annotations": {cdi + "import.endpoint", cdi + "import.extraHeaders"},
 		},
+		CredentialVariables: []string{"IMPORTER_ENDPOINT", "IMPORTER_EXTRA_HEADER_"},
 	}
 }

@@ -40,6 +40,14 @@ type place struct {
 
 func (p place) value() any { return p.holder[p.key] }
 
+// credentials returns the secret parts of a value that is not secret as a whole.
+func (p place) credentials() []string {
+	if text, isText := p.value().(string); isText && p.secrecy == credentials && !strings.Contains(text, "://") {
+		return secretHeaders(text)
+	}
+	return credentialsAt(p.key, p.value())
+}
+
 // places finds them at any depth, since pools, templates, snapshots and revisions hold whole VMs.
 func (r Rules) places(o object.Object) (found []place) {
 	var path []string
@@ -80,7 +88,8 @@ func (r Rules) secrecyOf(o object.Object, parent map[string]any, holder, key str
 	case (holder == "data" || holder == "stringData") && parent["kind"] == "Secret",
 		slices.ContainsFunc(r.SecretKeys[holder], func(secret string) bool { return strings.EqualFold(secret, key) }):
 		return whole
-	case slices.Contains(r.CredentialKeys[holder], key):
+	case slices.Contains(r.CredentialKeys[holder], key),
+		key == "value" && slices.ContainsFunc(r.CredentialVariables, func(prefix string) bool { return strings.HasPrefix(holder, "["+prefix) }):
 		return credentials
 	case holder == "annotations" && (key == lastApplied && o.Kind() == "Secret" || r.copiesSecrets(key, text)):
 		return copied

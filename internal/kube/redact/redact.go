@@ -28,6 +28,8 @@ type Rules struct {
 	SecretKeys map[string][]string
 	// CredentialKeys lists in the same way the keys that hold a URL or headers, of which only the credentials are secret.
 	CredentialKeys map[string][]string
+	// CredentialVariables are the starts of the names of a container's variables that hold a URL or a header.
+	CredentialVariables []string
 	// OtherMasks are what other programs put in place of a secret.
 	OtherMasks []string
 }

@@ -110,7 +110,7 @@ func (r Rules) secretsAt(places []place) (secrets []string) {
 			secrets = append(secrets, r.Secrets(parseCopy(p.value()))...)
 		}
 		if p.secrecy < whole {
-			secrets = append(secrets, withBareValues(credentialsAt(p.key, p.value()))...)
+			secrets = append(secrets, withBareValues(p.credentials())...)
 			continue
 		}
 		value := fmt.Sprint(p.value())
@@ -128,7 +128,7 @@ func (r Rules) credentialsIn(places []place) (found []string) {
 		if p.secrecy == copied {
 			found = append(found, r.credentialsIn(r.places(parseCopy(p.value())))...)
 		} else if p.secrecy != whole {
-			found = append(found, credentialsAt(p.key, p.value())...)
+			found = append(found, p.credentials()...)
 		}
 	}
 	return found
