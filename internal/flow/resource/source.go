@@ -34,11 +34,18 @@ type document struct {
 // Secrets returns the credentials in the URL of src, which are masked even if the options are refused.
 func (o *Options) Secrets() []string { return redact.Credentials(o.Src) }
 
-// HideSources keeps the files' content out of what Ansible shows of a task. Call it first.
+// HideSources keeps the files' content, and the values of a JSON patch, out of what Ansible shows of a task. Call it first.
 func HideSources(runner *ansible.Runner) {
 	runner.EditInvocation(func(args map[string]any) {
 		for _, file := range object.Object(args).Items("definition", controllerFiles) {
 			delete(file, "base64")
+		}
+		// An operation's path does not tell whether its text is a secret.
+		for _, operation := range append(object.Object(args).Items("json_patch"), object.Object(args).Items("patch")...) {
+			switch operation["value"].(type) {
+			case string, map[string]any, []any:
+				operation["value"] = redact.Mask
+			}
 		}
 	})
 }
@@ -56,7 +63,7 @@ func (o *Options) read(ctx context.Context, timeout time.Duration) ([]document, 
 		if err != nil {
 			return nil, fmt.Errorf("cannot read src: %w", err)
 		}
-		return parseFile(o.Src, content)
+		return parseFile(new(manifest.Reader), o.Src, content)
 	case wrapper[controllerFiles] != nil:
 		return parseControllerFiles(object.Object(wrapper).Items(controllerFiles))
 	default:
@@ -67,12 +74,13 @@ func (o *Options) read(ctx context.Context, timeout time.Duration) ([]document, 
 
 func parseControllerFiles(files []object.Object) ([]document, error) {
 	var all []document
+	var reader manifest.Reader
 	for _, file := range files {
 		content, err := base64.StdEncoding.DecodeString(file.String("base64"))
 		if err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", file.String("name"), err)
 		}
-		found, err := parseFile(file.String("name"), content)
+		found, err := parseFile(&reader, file.String("name"), content)
 		if err != nil {
 			return nil, err
 		}
@@ -81,11 +89,11 @@ func parseControllerFiles(files []object.Object) ([]document, error) {
 	return all, nil
 }
 
-func parseFile(name string, content []byte) ([]document, error) {
+func parseFile(reader *manifest.Reader, name string, content []byte) ([]document, error) {
 	if strings.HasPrefix(string(content), "$ANSIBLE_VAULT;") {
 		return nil, fmt.Errorf("cannot read %s: it is vaulted, and only a file on the controller can be decrypted", name)
 	}
-	objects, err := manifest.Parse(content)
+	objects, err := reader.Parse(content)
 	return documents(name, objects, err)
 }
 

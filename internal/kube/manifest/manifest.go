@@ -19,30 +19,33 @@ const maxDepth = 100
 
 var errTooDeep = fmt.Errorf("mappings and lists are nested more than %d deep", maxDepth)
 
+// Reader reads the manifests of one task, whose YAML aliases share one limit. The zero value is ready.
+type Reader struct{ yaml yamlReader }
+
 // Objects returns the objects of a definition, in order: a mapping, YAML or JSON text, or a list of these. A *List
 // stands for its items. Null, empty documents and empty lists give no objects and no error.
 func Objects(definition any) ([]map[string]any, error) {
 	if jsonvalue.Depth(definition) > maxDepth {
 		return nil, errTooDeep
 	}
-	return flatten(jsonvalue.Copy(definition), true)
+	return flatten(jsonvalue.Copy(definition), new(Reader))
 }
 
 // Parse returns the objects in the bytes of a YAML or JSON file, in an encoding that textfile reads.
-func Parse(data []byte) ([]map[string]any, error) {
+func (r *Reader) Parse(data []byte) ([]map[string]any, error) {
 	text, err := textfile.Decode(data)
 	if err != nil {
 		return nil, err
 	}
 	// Files that were joined have a byte order mark at the start of each.
 	lines := strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\n", "\n", "\r", "\n")
-	documents, err := readDocuments(lines.Replace(string(text)))
+	documents, err := r.readDocuments(lines.Replace(string(text)))
 	if err != nil {
 		return nil, err
 	}
 	var objects []map[string]any
 	for _, document := range documents {
-		found, err := flatten(document.value, false)
+		found, err := flatten(document.value, nil)
 		if err != nil {
 			return nil, atLine(document.line, err)
 		}
@@ -57,24 +60,31 @@ type document struct {
 	line  int
 }
 
-func readDocuments(text string) ([]document, error) {
-	if start := strings.TrimSpace(text); !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") {
-		return readYAML(text)
+func (r *Reader) readDocuments(text string) ([]document, error) {
+	var jsonErr error
+	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+		var documents []document
+		// YAML's flow style starts the same way.
+		if documents, jsonErr = readJSON(text); !errors.Is(jsonErr, errJSONSyntax) {
+			return documents, jsonErr
+		}
 	}
-	documents, jsonErr := readJSON(text)
-	if !errors.Is(jsonErr, errJSONSyntax) {
-		return documents, jsonErr
-	}
-	// YAML's flow style starts the same way.
-	documents, yamlErr := readYAML(text)
-	meantAsJSON := strings.HasPrefix(strings.TrimLeft(text, "{[ \t\n"), `"`) && !strings.Contains(text, "\n---")
-	if yamlErr != nil && meantAsJSON {
+	// The library refuses a %YAML 1.2 directive, which some editors write.
+	text = strings.ReplaceAll("\n"+text, "\n%YAML 1.2", "\n%YAML 1.1")[1:]
+	documents, failure, err := r.readYAML(text)
+	meantAsJSON := jsonErr != nil && strings.HasPrefix(strings.TrimLeft(text, "{[ \t\n"), `"`) && !strings.Contains(text, "\n---")
+	switch invalid := failure.reason != ""; {
+	case meantAsJSON && (invalid || err != nil):
 		return nil, jsonErr
+	case invalid:
+		return nil, syntaxError(text, failure)
+	default:
+		return documents, err
 	}
-	return documents, yamlErr
 }
 
-func flatten(value any, parseText bool) ([]map[string]any, error) {
+// flatten refuses text unless it has a reader for it.
+func flatten(value any, texts *Reader) ([]map[string]any, error) {
 	switch value := value.(type) {
 	case nil:
 		return nil, nil
@@ -86,7 +96,7 @@ func flatten(value any, parseText bool) ([]map[string]any, error) {
 	case []any:
 		var objects []map[string]any
 		for i, item := range value {
-			found, err := flatten(item, parseText)
+			found, err := flatten(item, texts)
 			if err != nil {
 				return nil, fmt.Errorf("item %d: %w", i+1, err)
 			}
@@ -94,8 +104,8 @@ func flatten(value any, parseText bool) ([]map[string]any, error) {
 		}
 		return objects, nil
 	case string:
-		if parseText {
-			return Parse([]byte(value))
+		if texts != nil {
+			return texts.Parse([]byte(value))
 		}
 		return nil, errors.New("expected an object (a mapping with apiVersion, kind and metadata), but found plain text, " +
 			"such as a file's name in place of its content")
@@ -118,7 +128,7 @@ func listItems(list map[string]any) ([]map[string]any, error) {
 	if !isSequence && list["items"] != nil {
 		return nil, errors.New("the items of a List must be a list")
 	}
-	objects, err := flatten(items, false)
+	objects, err := flatten(items, nil)
 	listKind, _ := list["kind"].(string)
 	if kind := strings.TrimSuffix(listKind, "List"); kind != "" {
 		// The API server leaves kind and apiVersion out of the items of its built-in lists.

@@ -43,7 +43,7 @@ func TestParse(t *testing.T) {
 	for name, test := range readable {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			objects, err := Parse([]byte(test.text))
+			objects, err := new(Reader).Parse([]byte(test.text))
 			require.NoError(t, err)
 			assert.JSONEq(t, test.want, asJSON(t, objects))
 		})
@@ -60,7 +60,7 @@ func TestScalars(t *testing.T) {
 		"123456789012345678901234": "123456789012345678901234", "=": "=", "-_": "-_",
 		"!!str 1": "1", `!!int "1"`: int64(1), "!!float 1": 1.0, "!!binary aGk=": "hi", "!unsafe '{{ a }}'": "{{ a }}",
 	} {
-		objects, err := Parse([]byte("value: " + text))
+		objects, err := new(Reader).Parse([]byte("value: " + text))
 		require.NoError(t, err, text)
 		assert.Equal(t, want, objects[0]["value"], text)
 	}
@@ -101,7 +101,7 @@ func TestParseErrorsNameTheLineAndNoValue(t *testing.T) {
 	for name, test := range unreadable {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			objects, err := Parse([]byte(test.text))
+			objects, err := new(Reader).Parse([]byte(test.text))
 			require.ErrorContains(t, err, test.want)
 			assert.NotContains(t, err.Error(), "hunter2")
 			assert.Nil(t, objects)

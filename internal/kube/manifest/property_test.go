@@ -55,7 +55,7 @@ func TestObjectsSurviveEveryWayOfSaving(t *testing.T) {
 		).NewEncoder().String(strings.ReplaceAll(text, "\n", pick(random, "\n", "\r\n", "\r")))
 		require.NoError(t, err)
 
-		got, err := Parse([]byte(saved))
+		got, err := new(Reader).Parse([]byte(saved))
 		require.NoError(t, err, text)
 		require.Equal(t, want, got, text)
 	}
@@ -87,7 +87,7 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(test.text))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		objects, err := Parse(data)
+		objects, err := new(Reader).Parse(data)
 		if err != nil {
 			require.Regexp(t, `^line [1-9]\d*: |damaged or cut short`, err.Error())
 			return
@@ -105,7 +105,7 @@ func BenchmarkParseThousandObjects(b *testing.B) {
 	bundle := []byte(strings.Repeat(object, 1000))
 	b.ReportAllocs()
 	for b.Loop() {
-		_, err := Parse(bundle)
+		_, err := new(Reader).Parse(bundle)
 		require.NoError(b, err)
 	}
 }
