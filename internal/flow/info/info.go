@@ -112,7 +112,7 @@ func joinSelectors(selectors []string) string {
 func await(ctx context.Context, t *task.Task, query object.Query, opts *Options, search Search) (matches []object.Object, served bool, err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	mirrors, err := t.Waiter.Follow(ctx, t.Client, wait.Source{Query: query, AwaitAPI: search.AwaitAPI})
+	mirrors, err := t.Waiter.Follow(ctx, t.Client, wait.Source{Query: query, AwaitAPI: search.AwaitAPI, KeepDeleted: isJob(query.Resource)})
 	if err != nil {
 		return nil, true, err
 	}
@@ -124,7 +124,7 @@ func await(ctx context.Context, t *task.Task, query object.Query, opts *Options,
 		Aim:     search.Aim,
 		Feeds:   []wait.Feed{mirror},
 		Judge: func() verdict.Verdict {
-			matches = mirror.All()
+			matches = append(mirror.All(), endedJobs(mirror)...)
 			if missing := mirror.Unavailable(); missing != nil {
 				return verdict.Pendingf("%s", client.AsError(missing).Cause)
 			}

@@ -25,7 +25,7 @@ func (w Watcher) Until(ctx context.Context, ref object.Ref, known object.Object)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	sources := []wait.Source{{Query: ref.Query(), AwaitAPI: true}}
+	sources := []wait.Source{{Query: ref.Query(), AwaitAPI: true, KeepDeleted: isJob(ref.Resource)}}
 	if members, found := status.MembersOf(known); found {
 		sources = append(sources, wait.Source{Query: members, Optional: true})
 	}
@@ -44,13 +44,16 @@ func (w Watcher) Until(ctx context.Context, ref object.Ref, known object.Object)
 		Subject: ref.String(),
 		Aim:     w.Rule.Aim(),
 		Feeds:   feeds,
-		Judge: func() (verdict verdict.Verdict) {
+		Judge: func() (judged verdict.Verdict) {
 			current := item.Get()
 			if current != nil {
 				known = current
+			} else if verdict.ExpiringJob(known) {
+				judged, known = w.judgeVanishedJob(ctx, known, mirrors[0])
+				return judged
 			}
-			verdict, laggard = status.WithMembers(w.Rule.Judge(current), members())
-			return verdict
+			judged, laggard = status.WithMembers(w.Rule.Judge(current), members())
+			return judged
 		},
 		Evidence: func(ctx context.Context) []string { return wait.RecentWarnings(ctx, w.Client, known, laggard) },
 	})

@@ -85,8 +85,10 @@ func exception(o object.Object) (Verdict, bool) {
 	case "Deployment.apps", "ReplicaSet.apps":
 		return RefusedMembers(o)
 	case "StatefulSet.apps":
-		ready, wanted := o.Int("status", "readyReplicas"), WantedReplicas(o)
-		return Pendingf("Ready: %d/%d", ready, wanted), o.String("spec", "updateStrategy", "type") == "OnDelete" && ready < wanted
+		// kstatus does not look at one that is updated by deleting its pods.
+		existing, ready, wanted := o.Int("status", "replicas"), o.Int("status", "readyReplicas"), WantedReplicas(o)
+		pending := Pendingf("Ready: %d/%d, and %d exist", ready, wanted, existing)
+		return pending.At(pending.Summary), o.String("spec", "updateStrategy", "type") == "OnDelete" && (ready != wanted || existing > wanted)
 	case "Service":
 		unassigned := o.String("spec", "type") == "LoadBalancer" && o.Items("status", "loadBalancer", "ingress") == nil
 		return Pendingf("no load balancer has given it an address"), unassigned
@@ -114,18 +116,4 @@ func podException(pod object.Object) (Verdict, bool) {
 		}
 	}
 	return Verdict{}, false
-}
-
-func job(o object.Object) Verdict {
-	switch failed := o.Condition("Failed"); {
-	case o.Condition("Complete").True():
-		return Donef("the job is complete")
-	case failed.True():
-		return Failedf("the job has failed%s", phrase.InBrackets(failed.Cause()))
-	case o.Bool("spec", "suspend"):
-		return Donef("the job is suspended, as its spec asks")
-	default:
-		return Pendingf("the job is not complete (pods active: %d, succeeded: %d, failed: %d)",
-			o.Int("status", "active"), o.Int("status", "succeeded"), o.Int("status", "failed"))
-	}
 }

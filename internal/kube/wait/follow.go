@@ -22,6 +22,8 @@ type Source struct {
 	Optional bool
 	// AwaitAPI lets the kind's definition be missing for now.
 	AwaitAPI bool
+	// KeepDeleted fills [Mirror.Deleted].
+	KeepDeleted bool
 }
 
 // Follow reads each source and returns a mirror of each, in order. The mirrors
@@ -32,6 +34,9 @@ func Follow(ctx context.Context, client *client.Client, poll time.Duration, sour
 	var reads errgroup.Group
 	for i, source := range sources {
 		mirror := &Mirror{subscribers: map[key][]chan<- struct{}{}}
+		if source.KeepDeleted {
+			mirror.deleted = map[key]object.Object{}
+		}
 		f := &follower{client: client, source: source, poll: poll, mirror: mirror}
 		mirror.follow = sync.OnceFunc(func() {
 			go func() { mirror.setHealth(guard.Panics(func() error { return f.run(ctx) })(), nil) }()

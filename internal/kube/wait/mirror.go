@@ -36,6 +36,7 @@ type Mirror struct {
 
 	mu          sync.Mutex
 	objects     map[key]object.Object
+	deleted     map[key]object.Object
 	subscribers map[key][]chan<- struct{}
 	unavailable error
 	fatal       error
@@ -164,6 +165,9 @@ func (m *Mirror) store(o object.Object, deleted bool) {
 	defer m.mu.Unlock()
 	if deleted {
 		delete(m.objects, keyOf(o))
+		if m.deleted != nil {
+			m.deleted[keyOf(o)] = o
+		}
 	} else {
 		m.objects[keyOf(o)] = o
 	}

@@ -8,6 +8,7 @@ import (
 
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
+	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/virt"
 )
 
@@ -58,4 +59,31 @@ func WithMembers(judged verdict.Verdict, members []object.Object) (verdict.Verdi
 		return judged, member
 	}
 	return judged, nil
+}
+
+// SurplusGone judges whether a pool or replica set, which may itself be gone, is down to keep members.
+// A VM lasts until its guest has shut down.
+func SurplusGone(owner object.Object, members []object.Object, keep int64) verdict.Verdict {
+	var count int64
+	var leaving []string
+	for _, member := range members {
+		phase := member.String("status", "phase")
+		if member.Owner(owner.Kind()).String("uid") != owner.UID() || keep > 0 && !member.Deleting() && (phase == "Succeeded" || phase == "Failed") {
+			continue
+		}
+		if count++; member.Deleting() || keep == 0 {
+			leaving = append(leaving, member.Name())
+		}
+	}
+	if count <= keep {
+		return verdict.Donef("they are gone")
+	}
+	return verdict.Pendingf("%d too many still exist; being deleted: %s", count-keep, phrase.SomeOf(leaving))
+}
+
+// HidesSurplus reports whether a write took members from a replica set. Its status stops counting
+// a VMI once it is told to go, whereas that of a pool counts a VM until it has gone.
+func HidesSurplus(before, after object.Object) bool {
+	had := max(verdict.WantedReplicas(before), before.Int("status", "replicas"))
+	return before != nil && after.GroupKind() == replicaSetKind && had > verdict.WantedReplicas(after)
 }

@@ -41,7 +41,7 @@ func (r Rule) Judge(o object.Object) verdict.Verdict {
 	switch {
 	case o == nil:
 		return verdict.Pendingf("it does not exist")
-	case r.Condition == nil && o.Deleting():
+	case r.Condition == nil && o.Deleting() && !verdict.ExpiredJob(o):
 		return verdict.Pendingf("it is being deleted")
 	case r.Condition == nil:
 		return r.judgeKind(o)

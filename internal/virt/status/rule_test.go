@@ -56,6 +56,7 @@ func TestBuiltInKinds(t *testing.T) {
 		"deployment over quota":        {deployment + `, status: {conditions: [{type: ReplicaFailure, status: "True", message: exceeded quota}]}`, verdict.Pending, "quota"},
 		"deployment refused":           {deployment + `, status: {conditions: [{type: ReplicaFailure, status: "True", message: no account}]}`, verdict.Stuck, "no account"},
 		"stateful set updated by hand": {`apiVersion: apps/v1, kind: StatefulSet, spec: {replicas: 2, updateStrategy: {type: OnDelete}}`, verdict.Pending, "0/2"},
+		"stateful set that shrinks":    {`apiVersion: apps/v1, kind: StatefulSet, spec: {replicas: 1, updateStrategy: {type: OnDelete}}, status: {replicas: 2, readyReplicas: 1}`, verdict.Pending, "2 exist"},
 		"pod failed":                   {pod + `, status: {phase: Failed, reason: Evicted}`, verdict.Failed, "Evicted"},
 		"pod completed":                {pod + `, status: {phase: Succeeded}`, verdict.Done, ""},
 		"pod without room":             {pod + `, status: {phase: Pending, conditions: [{type: PodScheduled, status: "False", reason: Unschedulable}]}`, verdict.Pending, "Unschedulable"},
@@ -64,7 +65,7 @@ func TestBuiltInKinds(t *testing.T) {
 		"job complete":                 {batchJob + `, status: {conditions: [{type: Complete, status: "True"}]}`, verdict.Done, ""},
 		"job failed":                   {batchJob + `, status: {conditions: [{type: Failed, status: "True", reason: BackoffLimitExceeded}]}`, verdict.Failed, "Backoff"},
 		"load balancer, no address":    {`apiVersion: v1, kind: Service, spec: {type: LoadBalancer, clusterIP: a}`, verdict.Pending, "address"},
-		"PVC that binds late":        {`apiVersion: v1, kind: PersistentVolumeClaim, spec: {storageClassName: late}, status: {phase: Pending}`, verdict.Done, "first"},
+		"PVC that binds late":          {`apiVersion: v1, kind: PersistentVolumeClaim, spec: {storageClassName: late}, status: {phase: Pending}`, verdict.Done, "first"},
 		"config map":                   {`apiVersion: v1, kind: ConfigMap`, verdict.Done, ""},
 		"being deleted":                {`apiVersion: v1, kind: ConfigMap, metadata: {deletionTimestamp: now}`, verdict.Pending, "deleted"},
 		"custom kind, not ready":       {custom + `, status: {conditions: [{type: Ready, status: "False", reason: Warming}]}`, verdict.Pending, "Warming"},
@@ -79,10 +80,10 @@ func TestBuiltInKinds(t *testing.T) {
 func TestKubeVirtKinds(t *testing.T) {
 	const starts = `virtualMachineTemplate: {spec: {runStrategy: Always}}`
 	check(t, Rule{}, map[string]judged{
-		"new VM":             {vm + `, spec: {runStrategy: Always}`, verdict.Pending, "not yet seen"},
-		"running VM":         {vm + `, spec: {runStrategy: Always}, ` + running, verdict.Done, ""},
-		"halted VM":          {vm + `, spec: {runStrategy: Halted}, ` + stopped, verdict.Pending, "Stopped"},
-		"new VMI":            {`apiVersion: kubevirt.io/v1, kind: VirtualMachineInstance`, verdict.Pending, ""},
+		"new VM":                  {vm + `, spec: {runStrategy: Always}`, verdict.Pending, "not yet seen"},
+		"running VM":              {vm + `, spec: {runStrategy: Always}, ` + running, verdict.Done, ""},
+		"halted VM":               {vm + `, spec: {runStrategy: Halted}, ` + stopped, verdict.Pending, "Stopped"},
+		"new VMI":                 {`apiVersion: kubevirt.io/v1, kind: VirtualMachineInstance`, verdict.Pending, ""},
 		"new migration":           {`apiVersion: kubevirt.io/v1, kind: VirtualMachineInstanceMigration`, verdict.Pending, "migration"},
 		"new snapshot":            {`apiVersion: snapshot.kubevirt.io/v1alpha1, kind: VirtualMachineSnapshot`, verdict.Pending, "snapshot"},
 		"new restore":             {`apiVersion: snapshot.kubevirt.io/v1beta1, kind: VirtualMachineRestore`, verdict.Pending, "restore"},
@@ -92,7 +93,7 @@ func TestKubeVirtKinds(t *testing.T) {
 		"new empty pool":          {pool + `, spec: {replicas: 0}`, verdict.Pending, "not yet seen"},
 		"pool starting":           {pool + `, spec: {replicas: 2, ` + starts + `}, status: {replicas: 2}`, verdict.Pending, "0 of 2"},
 		"pool scaling in":         {pool + `, spec: {replicas: 1, ` + starts + `}, status: {replicas: 2, readyReplicas: 1}`, verdict.Pending, "2 exist"},
-		"pool of halted VMs": {pool + `, spec: {replicas: 2, virtualMachineTemplate: {spec: {running: false}}}, status: {replicas: 2}`, verdict.Done, ""},
+		"pool of halted VMs":      {pool + `, spec: {replicas: 2, virtualMachineTemplate: {spec: {running: false}}}, status: {replicas: 2}`, verdict.Done, ""},
 		"pool paused":             {pool + `, spec: {replicas: 2, paused: true, ` + starts + `}, status: {replicas: 1}`, verdict.Stuck, "paused"},
 		"set of the default size": {replicaSet + `, status: {replicas: 1, readyReplicas: 1}`, verdict.Done, ""},
 		"set scaled to nothing":   {replicaSet + `, spec: {replicas: 0}, status: {labelSelector: a=b}`, verdict.Done, ""},
@@ -119,11 +120,11 @@ func TestVMsAsDeclared(t *testing.T) {
 
 func TestACondition(t *testing.T) {
 	check(t, Rule{Condition: &verdict.Condition{Type: "Available", Status: "True"}}, map[string]judged{
-		"holds":                  {custom + `, status: {conditions: [` + available + `]}`, verdict.Done, ""},
-		"absent":                 {custom, verdict.Pending, "no conditions"},
-		"from an older spec":     {deployment + `, status: {observedGeneration: 1, conditions: [` + available + `]}`, verdict.Pending, "generation"},
-		"a VM's generation": {vm + `, status: {observedGeneration: 1, conditions: [` + available + `]}`, verdict.Done, ""},
-		"kept away by a fault":   {pod + `, ` + badImage, verdict.Stuck, "no such image"},
+		"holds":                {custom + `, status: {conditions: [` + available + `]}`, verdict.Done, ""},
+		"absent":               {custom, verdict.Pending, "no conditions"},
+		"from an older spec":   {deployment + `, status: {observedGeneration: 1, conditions: [` + available + `]}`, verdict.Pending, "generation"},
+		"a VM's generation":    {vm + `, status: {observedGeneration: 1, conditions: [` + available + `]}`, verdict.Done, ""},
+		"kept away by a fault": {pod + `, ` + badImage, verdict.Stuck, "no such image"},
 	})
 }
 

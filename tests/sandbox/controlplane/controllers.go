@@ -16,7 +16,7 @@ var controllers = []string{
 	"garbagecollector", "namespace", "resourcequota", "clusterrole-aggregation",
 	"serviceaccount", "serviceaccount-token",
 	"persistentvolume-binder", "persistentvolume-expander", "pvc-protection", "pv-protection",
-	"deployment", "replicaset", "daemonset", "statefulset", "job", "endpointslice",
+	"deployment", "replicaset", "daemonset", "statefulset", "job", "ttl-after-finished", "endpointslice",
 }
 
 // StartControllers runs kube-controller-manager and waits until it works. Call it when
