@@ -174,3 +174,27 @@ func TestResourceModulesUnderTheirLeastRoles(t *testing.T) {
 	h.Run(resourceInfoModule, `{kind: Secret, wait: true}`, reader).Failed("403", "secrets")
 	h.Run(resourceModule, manifests(h, "state: absent, wait: true", claim, machineManifest("Always", "1")), writer).Changed()
 }
+
+func TestResourceLookup(t *testing.T) {
+	t.Parallel()
+	harness.EachAnsible(t, func(t *testing.T, version harness.Option) {
+		h := harness.New(t)
+		h.Create(`{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {app: web}}, data: {text: "{{ 6 * 7 }}"}}`)
+		h.WriteFile("files/a.yml", h.Text(`{kind: ConfigMap, metadata: {name: a, namespace: $NS}}`))
+		h.Tasks(`
+			- assert:
+			    that:
+			      - found.data.text | length == 11
+			      - query(plugin, kind='cm', namespace='$NS', label_selector='app=web') == [found]
+			      - lookup(plugin, src='a.yml') == found
+			      - lookup(plugin, resource_definition=found) == found
+			      - query(plugin, kind='VirtualMachine', namespace='$NS') == []
+			      - "'kubevirt.io' in lookup(plugin, cluster_info='api_groups')"
+			      - lookup(plugin, cluster_info='version').kubernetes.major == '1'
+			  vars:
+			    plugin: virtgo.kubevirt.resource
+			    found: "{{ lookup(plugin, kind='ConfigMap', namespace='$NS', resource_name='a') }}"
+			- debug: {msg: "{{ lookup('virtgo.kubevirt.resource', kind='Nothing') }}"}
+			  ignore_errors: true`, version).OK().Shows("no API group")
+	})
+}

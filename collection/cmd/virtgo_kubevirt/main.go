@@ -13,6 +13,7 @@ import (
 	"virtgo.kubevirt/collection/catalog"
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/inventory"
+	"virtgo.kubevirt/internal/lookup"
 	"virtgo.kubevirt/internal/tunnel"
 )
 
@@ -27,7 +28,7 @@ func main() {
 	case len(args) > 1 && args[0] == tunnel.Command:
 		os.Exit(tunnel.Main(context.Background(), args[1:], os.Stdin, os.Stdout, os.Stderr))
 	case len(args) == 1:
-		os.Exit(ansible.Main(append(catalog.Modules(), inventory.Module()), os.Args[0], args[0]))
+		os.Exit(ansible.Main(append(catalog.Modules(), inventory.Module(), lookup.Module()), os.Args[0], args[0]))
 	default:
 		printUsage(os.Stderr)
 		os.Exit(2)
