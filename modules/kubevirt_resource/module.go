@@ -44,6 +44,6 @@ func run(ctx context.Context, runner *ansible.Runner, opts *options, res *resour
 	if err != nil {
 		return err
 	}
-	t.FieldValidation = opts.Validation.FieldValidation
+	t.FieldValidation = opts.Objects.FieldValidation(opts.Validation.FieldValidation)
 	return resource.Run(ctx, t, &opts.Objects, res)
 }

@@ -17,7 +17,7 @@ import (
 )
 
 type options struct {
-	// The API version to read the objects in.
+	// The API version to read the objects in. A kind that `v1` lacks is looked for in every API group.
 	APIVersion string `option:"api_version" aliases:"api,version" default:"v1"`
 	// The kind of the objects. A plural or short name works too.
 	Kind string `option:"kind,required"`

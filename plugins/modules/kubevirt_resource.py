@@ -43,7 +43,7 @@ options:
     type: raw
   api_version:
     description:
-      - The API version of objects that give none.
+      - The API version of objects that give none. A kind that C(v1) lacks is looked for in every API group.
     type: str
     default: v1
     aliases:
@@ -65,6 +65,23 @@ options:
     description:
       - The namespace of objects that give none. That of the kubeconfig's context is never used.
     type: str
+  append_hash:
+    description:
+      - Append a hash of its C(data) to the name of each ConfigMap and Secret, the same hash as C(kubernetes.core.k8s) does.
+    type: bool
+    default: false
+  label_selectors:
+    description:
+      - 'Label selectors that must all match, such as C(app=web). Given objects that do not match are left out. With C(state: absent) or C(json_patch), the stored object has to match, and a C(kind) without a name stands for every match in the namespace.'
+    type: list
+    elements: str
+  delete_all:
+    description:
+      - 'Deletes every object of C(kind) in C(namespace), with C(state: absent). It has no effect beside a name or a manifest.'
+    type: bool
+    default: false
+    aliases:
+      - all
   state:
     description:
       - C(present) creates or updates, C(patched) updates and skips missing objects with a warning, C(absent) deletes.
@@ -104,8 +121,39 @@ options:
         default: false
   apply:
     description:
-      - Accepted beside C(server_side_apply), as C(kubernetes.core.k8s) needs it there. There is no client-side apply.
+      - Write as C(kubectl apply) does, which also removes the fields that the last applied manifest had and this one lacks. The manifest is recorded in kubectl's annotation. With C(server_side_apply), that is used instead.
     type: bool
+  json_patch:
+    description:
+      - 'A JSON patch for the existing object that C(kind) and C(name) give: a list of operations, each with C(op), C(path) and perhaps C(value) or C(from). Nothing is written if the object stays the same.'
+    type: list
+    elements: dict
+    aliases:
+      - patch
+  continue_on_error:
+    description:
+      - Go on with the other objects when one fails, and let the task succeed. The failure is returned in C(error), with a warning.
+    type: bool
+    default: false
+  validate:
+    description:
+      - C(field_validation), as C(kubernetes.core.k8s) spells it. The cluster validates, and always refuses an invalid value.
+    type: dict
+    suboptions:
+      fail_on_error:
+        description:
+          - Fail on a field that the cluster does not know, instead of warning.
+        type: bool
+        default: false
+      strict:
+        description:
+          - Count an unknown field as an error.
+        type: bool
+        default: true
+      version:
+        description:
+          - 'Has no effect: the cluster validates by its own version.'
+        type: str
   delete_options:
     description:
       - How to delete.
@@ -211,16 +259,10 @@ options:
     type: bool
     default: true
 notes:
-  - Give at most one of C(definition), C(src), C(template).
+  - Give at most one of C(definition), C(src), C(template), C(json_patch).
   - Give at most one of C(name), C(generate_name).
-  - Give at most one of C(merge_type), C(server_side_apply).
+  - Give at most one of C(merge_type), C(server_side_apply), C(json_patch).
   - Give at least one of C(definition), C(src), C(template), C(kind).
-  - There is no option C(all). Find the objects with kubevirt_resource_info, and give its resources as the definition.
-  - There is no option C(append_hash). Put a hash into the name yourself, with Ansible's hash filter.
-  - There is no option C(continue_on_error). Loop over the objects, with ignore_errors.
-  - There is no option C(delete_all). Find the objects with kubevirt_resource_info, and give its resources as the definition.
-  - There is no option C(label_selectors). Find the objects with kubevirt_resource_info, and give its resources as the definition.
-  - 'There is no option C(validate). The cluster validates every write; field_validation: strict also refuses unknown fields.'
 """
 
 EXAMPLES = r"""
@@ -306,6 +348,16 @@ released_volumes:
     - The PVCs of a single deleted VirtualMachine that survive it, because something else uses them.
   type: list
   elements: str
+  returned: when it applies
+error:
+  description:
+    - 'The failure that C(continue_on_error) passed over, for a single object: its C(msg), and the C(status) and C(reason) of a refusal.'
+  type: dict
+  returned: when it applies
+msg:
+  description:
+    - Says that C(label_selectors) left a single object out.
+  type: str
   returned: when it applies
 applied:
   description:

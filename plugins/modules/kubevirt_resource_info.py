@@ -24,7 +24,7 @@ extends_documentation_fragment:
 options:
   api_version:
     description:
-      - The API version to read the objects in.
+      - The API version to read the objects in. A kind that C(v1) lacks is looked for in every API group.
     type: str
     default: v1
     aliases:

@@ -32,7 +32,7 @@ func releaseKnob(h *harness.Harness, vm, knob string) {
 }
 
 // watching starts a module and returns once it has had to watch, which shows that its goal was not reached yet.
-func watching(h *harness.Harness, module, args string) *harness.Task {
+func watching(h *harness.Harness, module string, args any) *harness.Task {
 	proxy := h.Proxy()
 	task := h.Start(module, args, harness.Through(proxy))
 	h.Eventually("the module to watch", func() bool { return len(proxy.Requests().Matching(faultproxy.Watch, "")) > 0 })

@@ -306,15 +306,17 @@ func TestResourceChecksEverythingBeforeTheFirstWrite(t *testing.T) {
 		h.Run(resourceModule, manifests(h, "", configMapManifest("a", ""), document), harness.Through(proxy)).Failed(causes...).Equal("changed", false)
 	}
 	for args, cause := range map[string]string{
-		`{kind: cm, name: a, namespace: null}`:                 "no namespace",
-		`{kind: cm, name: a, apply: true}`:                     "server_side_apply",
-		`{kind: cm, name: a, append_hash: true}`:               "hash filter",
-		`{kind: cm, state: absent, delete_all: true}`:          "kubevirt_resource_info",
-		`{kind: cm, name: a, conditions: [{type: A}]}`:         "True, False or Unknown",
-		`{src: nowhere.yml}`:                                   "nowhere.yml",
-		`{src: a.yml, definition: {}}`:                         "mutually exclusive",
-		`{definition: a.yml}`:                                  "file's name",
-		`{definition: [{kind: a}, {kind: b}], status: {a: b}}`: "one object",
+		`{kind: cm, name: a, namespace: null}`:                         "no namespace",
+		`{kind: cm, state: absent}`:                                    "delete_all",
+		`{kind: cm, state: absent, delete_all: true, namespace: null}`: "no namespace",
+		`{kind: cm, state: absent, label_selectors: [""]}`:             "empty item",
+		`{kind: cm, state: absent, label_selectors: [a in]}`:           "label_selectors is not valid",
+		`{kind: cm, name: a, json_patch: [{op: add, path: /a}]}`:       "needs a value",
+		`{kind: cm, name: a, conditions: [{type: A}]}`:                 "True, False or Unknown",
+		`{src: nowhere.yml}`:                                           "nowhere.yml",
+		`{src: a.yml, definition: {}}`:                                 "mutually exclusive",
+		`{definition: a.yml}`:                                          "file's name",
+		`{definition: [{kind: a}, {kind: b}], status: {a: b}}`:         "one object",
 	} {
 		h.Run(resourceModule, args, harness.Through(proxy)).Failed(cause)
 	}
@@ -325,10 +327,10 @@ func TestResourceSaysHowFarItCame(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	title := func(name string) string { return "ConfigMap " + h.Namespace + "/" + name }
-	h.Run(resourceModule, manifests(h, "", configMapManifest("a", ""), configMapManifest("B", ""), configMapManifest("c", ""))).
-		Failed("cannot create "+title("B"), "; applied: "+title("a"), "not applied: "+title("B")+", "+title("c")).
+	h.Run(resourceModule, manifests(h, "", configMapManifest("a", ""), configMapManifest("b", "no/key: x"), configMapManifest("c", ""))).
+		Failed("cannot create "+title("b"), "; applied: "+title("a"), "not applied: "+title("b")+", "+title("c")).
 		Equal("changed", true).Equal("status", 422).
-		Equal("applied", []string{title("a")}).Equal("not_applied", []string{title("B"), title("c")}).
+		Equal("applied", []string{title("a")}).Equal("not_applied", []string{title("b"), title("c")}).
 		Equal("result.results[*].changed", []bool{true, false, false})
 	assert.Nil(t, h.Find(harness.ConfigMap, "c"))
 }

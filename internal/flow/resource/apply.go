@@ -28,6 +28,9 @@ func (r *run) apply(ctx context.Context, e *entry) error {
 	if err := r.establish(ctx, e.definedBy); err != nil {
 		return err
 	}
+	if e.onlyCreated {
+		return r.submit(ctx, e)
+	}
 	newKind := e.definedBy != nil && e.definedBy.outcome.Changed
 	var err error
 	predicted := r.CheckMode && newKind
@@ -46,13 +49,21 @@ func (r *run) apply(ctx context.Context, e *entry) error {
 	case err != nil:
 		return err
 	case current == nil && r.opts.State == Patched:
-		r.Warnf("%s does not exist, and state: patched does not create it", e.ref)
+		r.Warn(skipped(e))
+		return nil
+	case current == nil && r.opts.JSONPatch != nil:
+		return fmt.Errorf("cannot apply json_patch to %s: it does not exist", e.ref)
+	case e.filtered:
 		return nil
 	case current == nil:
 		return fmt.Errorf("cannot set the status of %s: it does not exist", e.ref)
 	}
 	r.reportVM(e)
 	return r.writeStatus(ctx, e)
+}
+
+func skipped(e *entry) string {
+	return e.title() + " does not exist, and state: patched does not create it"
 }
 
 func (r *run) write(ctx context.Context, e *entry) (err error) {
@@ -67,7 +78,10 @@ func (r *run) write(ctx context.Context, e *entry) (err error) {
 		}
 	}
 	for _, mergeType := range r.mergeTypes(e) {
-		goal.Plan = func(stored object.Object) (*object.Write, error) { return r.plan(e, stored, mergeType) }
+		goal.Plan = func(stored object.Object) (*object.Write, error) { return r.plan(ctx, e, stored, mergeType) }
+		if r.opts.JSONPatch != nil {
+			goal.Plan = r.jsonPatchPlan(e)
+		}
 		e.outcome, err = r.applyGoal(ctx, e, goal)
 		if client.AsError(err).Code != http.StatusUnsupportedMediaType {
 			return r.withConflicts(e, err)

@@ -11,14 +11,20 @@ import (
 
 // checkDisks lets each VM know of the task's other writes, and refuses before the first one to put two VMs on one disk.
 func (r *run) checkDisks(ctx context.Context) error {
-	type write struct{ before, after object.Object }
+	type write struct {
+		e             *entry
+		before, after object.Object
+	}
 	var writes []write
 	read := map[object.Ref]bool{}
-	for _, e := range r.entries {
+	for _, e := range r.inOrder() {
 		if r.opts.State == Absent {
-			r.survey.Leaving(e.ref, r.opts.DeleteOptions)
+			if err := r.tolerate(ctx, e, r.announceDeletion(ctx, e)); err != nil {
+				return err
+			}
 		}
-		if e.vm == nil || len(ownership.Mounted(e.wanted.Items("spec", "template", "spec", "volumes"))) == 0 {
+		mounts := e.vm != nil && len(ownership.Mounted(e.wanted.Items("spec", "template", "spec", "volumes"))) > 0
+		if !mounts && (!e.isVM() || r.opts.JSONPatch == nil) {
 			continue
 		}
 		stored, err := r.Client.Get(ctx, e.ref)
@@ -38,15 +44,32 @@ func (r *run) checkDisks(ctx context.Context) error {
 		if stored == nil && !r.mayCreate() {
 			continue
 		}
-		merged := e.vm.Merge(e.ref, stored).Object
+		var merged object.Object
+		if e.vm != nil {
+			merged = e.vm.Merge(e.ref, stored).Object
+		} else if merged, _ = r.jsonPatched(e, stored); merged == nil {
+			continue // the write reports it
+		}
 		r.survey.Expect(merged)
-		writes = append(writes, write{stored, merged})
+		writes = append(writes, write{e, stored, merged})
 	}
 	for _, w := range writes {
-		if err := r.survey.CheckWrite(ctx, r.Task, w.before, w.after); err != nil {
+		if err := r.tolerate(ctx, w.e, r.survey.CheckWrite(ctx, r.Task, w.before, w.after)); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// announceDeletion tells the survey of an object that will go. One that label_selectors spare keeps its disks.
+func (r *run) announceDeletion(ctx context.Context, e *entry) error {
+	if !r.selector.Empty() && !e.unserved && e.known == nil {
+		stored, err := r.Client.Get(ctx, e.ref)
+		if err != nil && !client.IsAPIMissing(err) || !r.passesSelectors(e, stored) {
+			return err
+		}
+	}
+	r.survey.Leaving(e.ref, r.opts.DeleteOptions)
 	return nil
 }
 

@@ -1,19 +1,11 @@
 package resource
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
 	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/kube/apply"
-	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
-	"virtgo.kubevirt/internal/virt"
-	"virtgo.kubevirt/internal/virt/schema"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
@@ -28,6 +20,11 @@ type entry struct {
 	definedBy *entry
 	// unserved is set when the cluster lacks the kind, and so has nothing to delete.
 	unserved bool
+	// onlyCreated is set for a kind that is never stored.
+	onlyCreated bool
+	// filtered is set when label_selectors leave the object out, and failure when continue_on_error has passed over it.
+	filtered bool
+	failure  error
 	// known is set for an object that has been read before the first write.
 	known *object.Object
 
@@ -41,6 +38,18 @@ type entry struct {
 func (e *entry) is(group, kind string) bool { return e.ref.Group() == group && e.ref.Kind == kind }
 
 func (e *entry) isDefinition() bool { return e.is("apiextensions.k8s.io", "CustomResourceDefinition") }
+
+func (e *entry) isVM() bool { return e.is("kubevirt.io", "VirtualMachine") }
+
+func (e *entry) isVMI() bool { return e.is("kubevirt.io", "VirtualMachineInstance") }
+
+// ofKubeVirt tells the kinds of KubeVirt and CDI, all of which are custom ones.
+func (e *entry) ofKubeVirt() bool { return strings.HasSuffix(e.ref.Group(), "kubevirt.io") }
+
+func (e *entry) active() bool { return !e.filtered && e.failure == nil }
+
+// title names the object, which may have no name of its own.
+func (e *entry) title() string { return strings.TrimRight(e.ref.String(), "/ ") }
 
 // rank puts first what other objects cannot exist without.
 func (e *entry) rank() int {
@@ -68,170 +77,4 @@ func (e *entry) serves(apiVersion, kind string) (object.Resource, bool) {
 		}
 	}
 	return resource, false
-}
-
-// prepare identifies and types every object. It finds all that can be found wrong before the first write.
-func (r *run) prepare(ctx context.Context, documents []document) error {
-	var faults []error
-	for _, given := range documents {
-		e, err := r.identify(given.object)
-		if err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w", given.origin, err))
-		}
-		r.entries = append(r.entries, e)
-	}
-	if faults != nil {
-		return joinFaults(faults)
-	}
-
-	definitions := slices.DeleteFunc(slices.Clone(r.entries), func(e *entry) bool { return !e.isDefinition() })
-	for i, e := range r.entries {
-		err := r.locate(ctx, e, definitions)
-		if _, asked := errors.AsType[*client.Error](err); asked && !client.IsAPIMissing(err) {
-			return err
-		}
-		if err == nil && r.opts.State != Absent {
-			err = r.typeObject(e)
-		}
-		if err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w", documents[i].origin, err))
-		}
-	}
-	if faults != nil {
-		return joinFaults(faults)
-	}
-	r.warnOfRepeats()
-	return nil
-}
-
-func joinFaults(faults []error) error {
-	const mostNamed = 10
-	joined := faults[0]
-	for _, fault := range faults[1:min(len(faults), mostNamed)] {
-		joined = fmt.Errorf("%w; %w", joined, fault)
-	}
-	if more := len(faults) - mostNamed; more > 0 {
-		return fmt.Errorf("%w; and %d more", joined, more)
-	}
-	return joined
-}
-
-// identify takes an object's identity from itself, and from the options where it gives none.
-func (r *run) identify(given object.Object) (*entry, error) {
-	virt.StripServerFields(given)
-	if given["metadata"] != nil && given.Map("metadata") == nil {
-		return nil, errors.New("metadata must be a mapping")
-	}
-	var typer schema.Typer
-	text := func(path ...string) string {
-		typed, _ := typer.Value(strings.Join(path, "."), schema.VirtualMachine, "metadata.name", given.Get(path...)).(string)
-		return typed
-	}
-	ownVersion, ownName, prefix := text("apiVersion"), text("metadata", "name"), text("metadata", "generateName")
-	e := &entry{wanted: given, ref: object.Ref{
-		Resource:  object.Resource{APIVersion: cmp.Or(ownVersion, r.opts.APIVersion), Kind: cmp.Or(text("kind"), r.opts.Kind)},
-		Namespace: cmp.Or(text("metadata", "namespace"), r.opts.Namespace),
-		Name:      cmp.Or(ownName, r.opts.Name),
-	}}
-	if ownName != "" && r.opts.Name != "" && ownName != r.opts.Name {
-		r.Warnf("the option name (%s) is not used for an object that has a name of its own", r.opts.Name)
-	}
-	if prefix = cmp.Or(prefix, r.opts.GenerateName); e.ref.Name == "" && prefix != "" && r.opts.State == Present {
-		e.ref.Name, e.generated = object.GenerateName(prefix), true
-		given.Set(prefix, "metadata", "generateName")
-	}
-
-	switch {
-	case typer.Err() != nil:
-		return nil, typer.Err()
-	case e.ref.Kind == "":
-		return nil, errors.New("there is no kind; give it in the object or as an option")
-	case e.ref.Name == "":
-		return nil, fmt.Errorf("the %s has no name; give metadata.name or the option name", e.ref.Kind)
-	case ownVersion == "" && given["api_version"] != nil:
-		return nil, errors.New("inside an object, api_version is spelled apiVersion")
-	}
-	return e, nil
-}
-
-// discover finds the kind in the bundle's own definitions, or in the cluster.
-func (r *run) discover(ctx context.Context, e *entry, definitions []*entry) (object.Resource, error) {
-	for _, definition := range definitions {
-		defined, found := definition.serves(e.ref.APIVersion, e.ref.Kind)
-		if !found {
-			continue
-		}
-		// Without a group, the cluster may have another kind of this name, as it has Service.
-		if !object.WholeVersion(e.ref.APIVersion) {
-			served, err := r.Client.Discover(ctx, e.ref.APIVersion, e.ref.Kind)
-			if !client.IsAPIMissing(err) && served.Group() != defined.Group() {
-				return served, err
-			}
-		}
-		e.definedBy = definition
-		return defined, nil
-	}
-	return r.Client.Discover(ctx, e.ref.APIVersion, e.ref.Kind)
-}
-
-func (r *run) locate(ctx context.Context, e *entry, definitions []*entry) error {
-	resource, err := r.discover(ctx, e, definitions)
-	if client.IsAPIMissing(err) && r.opts.State == Absent {
-		e.unserved = true
-		return r.nothingServed(ctx, e)
-	} else if err != nil {
-		return err
-	}
-	e.ref = resource.Named(e.ref.Namespace, e.ref.Name)
-	if e.ref.Namespace == "" && !e.ref.ClusterScoped {
-		return fmt.Errorf("%s has no namespace; give metadata.namespace or the option namespace", e.ref)
-	}
-
-	e.wanted["apiVersion"], e.wanted["kind"] = e.ref.APIVersion, e.ref.Kind
-	e.wanted.Set(e.ref.Name, "metadata", "name")
-	e.wanted.Set(e.ref.Namespace, "metadata", "namespace")
-	if e.ref.ClusterScoped {
-		e.wanted.Remove("metadata", "namespace")
-	}
-	r.Guard(e.wanted)
-	if err := cmp.Or(e.ref.Validate(), virt.CheckName(e.ref)); err != nil {
-		return err
-	}
-	if r.opts.State == Absent && e.ref.Doubtful() {
-		r.Warnf("few kinds allow a name like that of %s; check its spelling, since names are usually in lower case", e.ref)
-	}
-	return nil
-}
-
-func (r *run) typeObject(e *entry) error {
-	var typer schema.Typer
-	if e.is("kubevirt.io", "VirtualMachine") {
-		// The faults are those that typer.Manifest finds below.
-		e.vm = new(vmspec.FromManifest(new(schema.Typer), "", e.wanted, r.opts.Force))
-	}
-	err := r.Redactor.RefuseMasked(e.wanted)
-	if e.is("", "Secret") && err == nil {
-		err = encodeSecret(e.wanted, func(warning string) { r.Warn(e.ref.String() + ": " + warning) })
-	}
-	// The typer quotes values, so it must not meet a Secret's that are not encoded.
-	if err == nil {
-		e.wanted = typer.Manifest(e.wanted)
-	}
-	for _, warning := range typer.Warnings() {
-		r.Warn(e.ref.String() + ": " + warning)
-	}
-	if err = cmp.Or(typer.Err(), err); err != nil {
-		return fmt.Errorf("%s: %w", e.ref, err)
-	}
-	return nil
-}
-
-func (r *run) warnOfRepeats() {
-	seen := map[object.Ref]*entry{}
-	for _, e := range r.entries {
-		if earlier := seen[e.ref]; earlier != nil && r.opts.State != Absent && !object.Equal(earlier.wanted, e.wanted) {
-			r.Warnf("%s is given more than once, and differently; where the two disagree, every run changes it", e.ref)
-		}
-		seen[e.ref] = e
-	}
 }

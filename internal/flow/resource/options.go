@@ -2,9 +2,11 @@ package resource
 
 import (
 	"errors"
+	"fmt"
 
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/kube/apply"
+	"virtgo.kubevirt/internal/kube/patch"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/kube/wait"
 )
@@ -34,7 +36,7 @@ type Options struct {
 	// `block_end_string`, `comment_start_string`, `comment_end_string`, `trim_blocks`, `lstrip_blocks` and `newline_sequence`.
 	Template any `option:"template,keep_blank"`
 
-	// The API version of objects that give none.
+	// The API version of objects that give none. A kind that `v1` lacks is looked for in every API group.
 	APIVersion string `option:"api_version" aliases:"api,version" default:"v1"`
 	// The kind of objects that give none. A plural or short name works too.
 	Kind string `option:"kind"`
@@ -44,6 +46,13 @@ type Options struct {
 	GenerateName string `option:"generate_name"`
 	// The namespace of objects that give none. That of the kubeconfig's context is never used.
 	Namespace string `option:"namespace"`
+	// Append a hash of its `data` to the name of each ConfigMap and Secret, the same hash as `kubernetes.core.k8s` does.
+	AppendHash bool `option:"append_hash" default:"false"`
+	// Label selectors that must all match, such as `app=web`. Given objects that do not match are left out. With `state: absent`
+	// or `json_patch`, the stored object has to match, and a `kind` without a name stands for every match in the namespace.
+	LabelSelectors []string `option:"label_selectors,keep_blank"`
+	// Deletes every object of `kind` in `namespace`, with `state: absent`. It has no effect beside a name or a manifest.
+	DeleteAll bool `option:"delete_all" aliases:"all" default:"false"`
 
 	// `present` creates or updates, `patched` updates and skips missing objects with a warning, `absent` deletes.
 	State State `option:"state" default:"present" choices:"present,patched,absent"`
@@ -55,8 +64,16 @@ type Options struct {
 	MergeType []string `option:"merge_type" choices:"strategic-merge,merge"`
 	// Write by server-side apply, which also removes the fields that this manager set before and now leaves out.
 	ServerSideApply *ServerSideApply `option:"server_side_apply"`
-	// Accepted beside `server_side_apply`, as `kubernetes.core.k8s` needs it there. There is no client-side apply.
+	// Write as `kubectl apply` does, which also removes the fields that the last applied manifest had and this one lacks.
+	// The manifest is recorded in kubectl's annotation. With `server_side_apply`, that is used instead.
 	Apply *bool `option:"apply"`
+	// A JSON patch for the existing object that `kind` and `name` give: a list of operations, each with `op`,
+	// `path` and perhaps `value` or `from`. Nothing is written if the object stays the same.
+	JSONPatch []map[string]any `option:"json_patch" aliases:"patch"`
+	// Go on with the other objects when one fails, and let the task succeed. The failure is returned in `error`, with a warning.
+	ContinueOnError bool `option:"continue_on_error" default:"false"`
+	// `field_validation`, as `kubernetes.core.k8s` spells it. The cluster validates, and always refuses an invalid value.
+	Validate *Validate `option:"validate"`
 	// How to delete.
 	DeleteOptions *apply.DeleteOptions `option:"delete_options"`
 
@@ -80,29 +97,43 @@ type ServerSideApply struct {
 	ForceConflicts bool `option:"force_conflicts" default:"false"`
 }
 
-// Rules says what may be given together, and answers for the options of kubernetes.core.k8s that we lack.
+// Validate is the validate option.
+type Validate struct {
+	// Fail on a field that the cluster does not know, instead of warning.
+	FailOnError bool `option:"fail_on_error" default:"false"`
+	// Count an unknown field as an error.
+	Strict bool `option:"strict" default:"true"`
+	// Has no effect: the cluster validates by its own version.
+	Version string `option:"version"`
+}
+
+// FieldValidation returns what validate stands for, or given if there is no validate.
+func (o *Options) FieldValidation(given apply.FieldValidation) apply.FieldValidation {
+	if o.Validate != nil && o.Validate.Strict && o.Validate.FailOnError {
+		return apply.Strict
+	}
+	return given
+}
+
+// Rules says what may be given together.
 func (Options) Rules() ansible.Rules {
-	const findFirst = "Find the objects with kubevirt_resource_info, and give its resources as the definition."
 	return ansible.Rules{
-		MutuallyExclusive: [][]string{{"definition", "src", "template"}, {"name", "generate_name"}, {"merge_type", "server_side_apply"}},
-		RequiredOneOf:     [][]string{{"definition", "src", "template", "kind"}},
-		Refused: map[string]string{
-			"all":               findFirst,
-			"delete_all":        findFirst,
-			"label_selectors":   findFirst,
-			"append_hash":       "Put a hash into the name yourself, with Ansible's hash filter.",
-			"continue_on_error": "Loop over the objects, with ignore_errors.",
-			"validate":          "The cluster validates every write; field_validation: strict also refuses unknown fields.",
+		MutuallyExclusive: [][]string{
+			{"definition", "src", "template", "json_patch"}, {"name", "generate_name"}, {"merge_type", "server_side_apply", "json_patch"},
 		},
+		RequiredOneOf: [][]string{{"definition", "src", "template", "kind"}},
 	}
 }
 
 // Settle checks what Rules cannot express. given is the task's Given.
 func (o *Options) Settle(given func(option string) bool) error {
 	serverSide := o.ServerSideApply != nil
+	if err := o.checkJSONPatch(); err != nil {
+		return err
+	}
 	switch {
-	case o.Apply != nil && *o.Apply && !serverSide:
-		return errors.New("client-side apply is not offered: add server_side_apply, which also removes the fields that you leave out, or remove apply")
+	case o.clientSide() && len(o.MergeType) > 0:
+		return errors.New("apply chooses how to merge and does not go with merge_type; remove one of the two")
 	case o.Apply != nil && !*o.Apply && serverSide:
 		return errors.New("server_side_apply is given, but apply is false; remove one of the two")
 	case o.Force && serverSide:
@@ -115,6 +146,21 @@ func (o *Options) Settle(given func(option string) bool) error {
 	}
 	return errors.Join(o.WaitCondition.Settle(), o.Waiting.Settle(given, "wait_condition"))
 }
+
+func (o *Options) checkJSONPatch() error {
+	if o.JSONPatch == nil {
+		return nil
+	}
+	if o.State == Absent || o.Force || o.clientSide() || o.GenerateName != "" {
+		return errors.New("json_patch edits an existing object, and does not go with state: absent, force, apply or generate_name")
+	}
+	if err := patch.Operations(o.JSONPatch).Check(); err != nil {
+		return fmt.Errorf("json_patch is not valid: %w", err)
+	}
+	return nil
+}
+
+func (o *Options) clientSide() bool { return o.Apply != nil && *o.Apply && o.ServerSideApply == nil }
 
 func (o *Options) setsStatus() bool { return o.Status != nil || o.Conditions != nil }
 

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -27,7 +28,7 @@ func (r *run) mergeTypes(e *entry) []string {
 	switch {
 	case len(r.opts.MergeType) > 0:
 		return r.opts.MergeType
-	case e.definedBy != nil || strings.HasSuffix(e.ref.Group(), "kubevirt.io"):
+	case e.definedBy != nil || e.ofKubeVirt():
 		return []string{plainMerge}
 	default:
 		return []string{strategicMerge, plainMerge}
@@ -35,11 +36,19 @@ func (r *run) mergeTypes(e *entry) []string {
 }
 
 // plan returns the write that brings stored, which may be missing, to what is wanted, or nil for none.
-func (r *run) plan(e *entry, stored object.Object, mergeType string) (*object.Write, error) {
-	e, serverSide := r.fitted(e, stored), r.opts.ServerSideApply
+func (r *run) plan(ctx context.Context, e *entry, stored object.Object, mergeType string) (*object.Write, error) {
 	switch {
 	case stored == nil && !r.mayCreate():
 		return nil, nil
+	case r.opts.clientSide():
+		return r.planClientApply(ctx, e, stored, mergeType)
+	default:
+		return r.planMerge(r.fitted(e, stored), stored, mergeType)
+	}
+}
+
+func (r *run) planMerge(e *entry, stored object.Object, mergeType string) (*object.Write, error) {
+	switch serverSide := r.opts.ServerSideApply; {
 	case serverSide != nil:
 		// Who owns which field decides what an apply does, so only a dry run can tell.
 		return object.ServerSideApply(stored, applyBody(e, stored), serverSide.FieldManager, serverSide.ForceConflicts), nil
@@ -78,15 +87,15 @@ func (r *run) plan(e *entry, stored object.Object, mergeType string) (*object.Wr
 	return object.Patch(types.StrategicMergePatchType, stored, patch), nil
 }
 
-// mayCreate is false for a task that only names an object, to set its status.
+// mayCreate is false for a task that only names an object, to set its status or for json_patch.
 func (r *run) mayCreate() bool {
-	return r.opts.State == Present && (r.opts.hasManifest() || !r.opts.setsStatus())
+	return r.opts.State == Present && r.opts.JSONPatch == nil && (r.opts.hasManifest() || !r.opts.setsStatus())
 }
 
 // needsSuccessor tells a task that wants its object to exist from one that
 // helps it on its way out, by setting its status or removing finalizers.
 func (r *run) needsSuccessor(e *entry) bool {
-	return r.opts.State == Present && r.status == nil && !r.removesFinalizers(e)
+	return r.mayCreate() && r.status == nil && !r.removesFinalizers(e)
 }
 
 func (r *run) removesFinalizers(e *entry) bool {
@@ -129,10 +138,8 @@ func keepBinding(kept, pvc object.Object) {
 		kept.Set(pvc.Get("spec", key), "spec", key)
 	}
 	for key, value := range pvc.Map("metadata", "annotations") {
-		for _, prefix := range []string{"pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/", "cdi.kubevirt.io/"} {
-			if strings.HasPrefix(key, prefix) {
-				kept.Set(value, "metadata", "annotations", key)
-			}
+		if tiesToVolume(key) {
+			kept.Set(value, "metadata", "annotations", key)
 		}
 	}
 }
@@ -171,8 +178,12 @@ func (r *run) withConflicts(e *entry, refusal error) error {
 	case e.vm != nil:
 		return e.vm.Explain(refusal, client.AsError(refusal).Status, e.outcome.Before)
 	case e.isVMI() && client.AsError(refusal).Code == http.StatusUnprocessableEntity:
-		return explainVMIEdit(refusal, e.outcome.Before, object.Merge(e.outcome.Before, r.fitted(e, e.outcome.Before).wanted))
-	case !r.opts.Force && r.opts.ServerSideApply == nil && refusesBoth(client.AsError(refusal).Status.Message):
+		wanted := object.Merge(e.outcome.Before, r.fitted(e, e.outcome.Before).wanted)
+		if r.opts.JSONPatch != nil {
+			wanted, _ = r.jsonPatched(e, e.outcome.Before)
+		}
+		return explainVMIEdit(refusal, e.outcome.Before, wanted)
+	case !r.opts.Force && r.opts.ServerSideApply == nil && r.opts.JSONPatch == nil && refusesBoth(client.AsError(refusal).Status.Message):
 		return fmt.Errorf("%w; an update keeps the stored fields that the manifest leaves out, so set the one that you no longer want to null", refusal)
 	default:
 		return refusal
@@ -187,10 +198,13 @@ func refusesBoth(message string) bool {
 // reportVM tells what an update of a VM means for its disks and its guest.
 func (r *run) reportVM(e *entry) {
 	before, after := e.outcome.Before, e.outcome.Object
-	if e.vm == nil {
+	if !e.isVM() {
 		return
 	}
-	merged := e.vm.Merge(e.ref, before)
+	merged := vmspec.Merged{Object: after}
+	if e.vm != nil {
+		merged = e.vm.Merge(e.ref, before)
+	}
 	if before != nil {
 		e.keptVolumes = merged.KeptVolumes()
 	}

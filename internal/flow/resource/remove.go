@@ -20,7 +20,10 @@ func (r *run) remove(ctx context.Context, e *entry) error {
 	} else if err != nil {
 		return err
 	}
-	if e.is("kubevirt.io", "VirtualMachine") {
+	if !r.passesSelectors(e, stored) {
+		return nil
+	}
+	if e.isVM() {
 		e.outcome, e.disks, err = r.survey.DeleteVM(ctx, r.Task, e.ref, stored, r.opts.DeleteOptions)
 		return err
 	}

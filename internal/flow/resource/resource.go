@@ -5,19 +5,26 @@ package resource
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"virtgo.kubevirt/internal/flow/info"
 	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/flow/volume"
 	"virtgo.kubevirt/internal/guard"
 	"virtgo.kubevirt/internal/kube/client"
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/patch"
+	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/kube/wait"
 	"virtgo.kubevirt/internal/task"
+	"virtgo.kubevirt/internal/virt/status"
 )
 
 // mostWaits bounds the objects that are watched at one time.
@@ -32,14 +39,16 @@ type run struct {
 	// waiter starts, at its first call, the deadline that the task's waits share.
 	waiter func() *wait.Waiter
 	// entries are in the order in which they were given.
-	entries []*entry
-	classes volume.Bindings
-	survey  survey.Survey
+	entries  []*entry
+	selector labels.Selector
+	schemas  map[object.Resource]patch.Schema
+	classes  volume.Bindings
+	survey   survey.Survey
 }
 
 // Run carries out a task and fills in its result, after a failure too.
 func Run(ctx context.Context, t *task.Task, opts *Options, result *Result) error {
-	r := &run{Task: t, opts: opts}
+	r := &run{Task: t, opts: opts, schemas: map[object.Resource]patch.Schema{}}
 	r.waiter = sync.OnceValue(func() *wait.Waiter { return t.Within(t.Waiting).Waiter })
 	if err := r.load(ctx); err != nil {
 		return err
@@ -60,7 +69,14 @@ func Run(ctx context.Context, t *task.Task, opts *Options, result *Result) error
 	return err
 }
 
-func (r *run) load(ctx context.Context) error {
+func (r *run) load(ctx context.Context) (err error) {
+	if r.selector, err = r.opts.selector(); err != nil {
+		return err
+	}
+	if r.opts.Force && r.opts.clientSide() {
+		r.opts.Force = false
+		r.Warn("force has no effect together with apply")
+	}
 	documents, err := r.opts.read(ctx, r.Client.Connection().RequestTimeout)
 	if err != nil {
 		return err
@@ -79,9 +95,10 @@ func (r *run) load(ctx context.Context) error {
 	return r.prepare(ctx, documents)
 }
 
-// inOrder returns the entries in the order of their writes.
+// inOrder returns the entries that are not left out, in the order of their writes.
 func (r *run) inOrder() []*entry {
 	ordered := slices.SortedStableFunc(slices.Values(r.entries), func(a, b *entry) int { return cmp.Compare(a.rank(), b.rank()) })
+	ordered = slices.DeleteFunc(ordered, func(e *entry) bool { return !e.active() })
 	if r.opts.State == Absent {
 		slices.Reverse(ordered)
 	}
@@ -94,19 +111,31 @@ func (r *run) writeAll(ctx context.Context) error {
 		step = r.remove
 	}
 	for _, e := range r.inOrder() {
-		if err := step(ctx, e); err != nil {
+		if err := r.tolerate(ctx, e, step(ctx, e)); err != nil {
 			return err
 		}
-		e.applied = true
+		e.applied = e.failure == nil
 	}
 	// The next task may use a kind that this one only defines.
-	for _, e := range r.entries {
+	for _, e := range r.inOrder() {
 		if e.isDefinition() && r.opts.State != Absent {
-			if err := r.establish(ctx, e); err != nil {
+			if err := r.tolerate(ctx, e, r.establish(ctx, e)); err != nil {
 				return err
 			}
 		}
 	}
+	return nil
+}
+
+// tolerate returns one object's error, unless continue_on_error lets the task go on without that object.
+// Nothing goes on after an interruption, or without a cluster that answers and knows the user.
+func (r *run) tolerate(ctx context.Context, e *entry, err error) error {
+	failure, asked := errors.AsType[*client.Error](err)
+	if err == nil || !r.opts.ContinueOnError || ctx.Err() != nil || asked && (!r.Client.Reached() || failure.Code == http.StatusUnauthorized) {
+		return err
+	}
+	e.failure = err
+	r.Warn("continue_on_error passed over a failure: " + err.Error())
 	return nil
 }
 
@@ -116,11 +145,11 @@ func (r *run) awaitAll(ctx context.Context, waiter *wait.Waiter) error {
 	waits, ctx := errgroup.WithContext(ctx)
 	waits.SetLimit(mostWaits)
 	for _, e := range r.inOrder() {
-		if e.outcome.Object == nil {
+		if e.outcome.Object == nil || e.onlyCreated {
 			continue
 		}
 		waits.Go(guard.Panics(func() error {
-			err := r.await(ctx, waiter, e)
+			err := r.tolerate(ctx, e, r.await(ctx, waiter, e))
 			e.duration, e.unfinished = new(waiter.Seconds()), err != nil
 			return err
 		}))
@@ -130,10 +159,10 @@ func (r *run) awaitAll(ctx context.Context, waiter *wait.Waiter) error {
 
 func (r *run) await(ctx context.Context, waiter *wait.Waiter, e *entry) (err error) {
 	if r.opts.State == Absent {
-		if err := waiter.UntilGone(ctx, r.Client, e.ref, e.outcome.Before.UID()); !client.IsAPIMissing(err) {
+		if err := waiter.UntilGone(ctx, r.Client, e.ref, e.outcome.Before.UID()); err != nil && !client.IsAPIMissing(err) {
 			return err
 		}
-		return nil
+		return r.awaitGuests(ctx, waiter, e.outcome.Before, 0)
 	}
 	watcher := info.Watcher{Client: r.Client, Waiter: waiter, Rule: info.RuleFor(ctx, r.Task, e.ref.Resource, r.opts.WaitCondition, &r.classes)}
 	watcher.Rule.AsDeclared = true
@@ -141,5 +170,8 @@ func (r *run) await(ctx context.Context, waiter *wait.Waiter, e *entry) (err err
 		return err
 	}
 	info.WarnIfUnreported(ctx, r.Task, watcher.Rule, e.ref.Resource, e.outcome.Object)
+	if r.opts.WaitCondition == nil && status.HidesSurplus(e.outcome.Before, e.outcome.Object) {
+		return r.awaitGuests(ctx, waiter, e.outcome.Object, verdict.WantedReplicas(e.outcome.Object))
+	}
 	return nil
 }

@@ -2,7 +2,9 @@ package resource
 
 import (
 	"fmt"
+	"maps"
 
+	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/phrase"
 )
@@ -22,6 +24,10 @@ type Result struct {
 	DeletedVolumes []string `json:"deleted_volumes,omitempty"`
 	// The PVCs of a single deleted VirtualMachine that survive it, because something else uses them.
 	ReleasedVolumes []string `json:"released_volumes,omitempty"`
+	// The failure that `continue_on_error` passed over, for a single object: its `msg`, and the `status` and `reason` of a refusal.
+	Error map[string]any `json:"error,omitempty"`
+	// Says that `label_selectors` left a single object out.
+	Message string `json:"msg,omitempty"`
 	// After a failed write among several objects, those that had been dealt with, such as `ConfigMap default/settings`.
 	Applied []string `json:"applied,omitzero"`
 	// After such a failure, the object that failed and those that were not tried.
@@ -33,6 +39,7 @@ func (r *run) report(result *Result) {
 		e := r.entries[0]
 		result.Result, result.Method = r.Redactor.Object(e.outcome.Object), r.method(e)
 		result.KeptVolumes, result.DeletedVolumes, result.ReleasedVolumes = e.keptVolumes, e.disks.Deleted, e.disks.Released
+		result.Error, result.Message = r.failureOf(e), filterNote(e)
 		return
 	}
 	results := make([]object.Object, len(r.entries))
@@ -40,6 +47,15 @@ func (r *run) report(result *Result) {
 		results[i] = object.Object{"changed": e.outcome.Changed, "result": r.Redactor.Object(e.outcome.Object)}
 		if method := r.method(e); method != "" {
 			results[i]["method"] = method
+		}
+		if e.failure != nil {
+			results[i]["error"] = r.failureOf(e)
+		}
+		if e.filtered {
+			results[i]["msg"] = filterNote(e)
+		}
+		if e.applied && e.outcome.Object == nil && r.opts.State == Patched {
+			results[i]["warnings"] = []string{skipped(e)}
 		}
 		if e.duration != nil {
 			results[i]["duration"] = *e.duration
@@ -57,9 +73,27 @@ func (r *run) report(result *Result) {
 	result.Result = object.Object{"results": results}
 }
 
+func (r *run) failureOf(e *entry) map[string]any {
+	if e.failure == nil {
+		return nil
+	}
+	failure := map[string]any{"msg": r.Scrub(e.failure.Error())}
+	maps.Copy(failure, client.AsError(e.failure).ResultKeys())
+	return failure
+}
+
+func filterNote(e *entry) string {
+	if !e.filtered {
+		return ""
+	}
+	return e.title() + " was filtered by label_selectors"
+}
+
 func (r *run) method(e *entry) object.Method {
 	switch written := e.outcome.Method == object.Created || e.outcome.Method == object.Updated; {
-	case written && r.opts.ServerSideApply != nil:
+	case e.filtered:
+		return ""
+	case written && (r.opts.ServerSideApply != nil || r.opts.clientSide()):
 		return "apply"
 	case e.outcome.Method == object.Updated && r.opts.Force:
 		return object.Replaced
@@ -76,9 +110,9 @@ func (r *run) halfway(err error, result *Result) error {
 	result.Applied, result.NotApplied = []string{}, []string{}
 	for _, e := range r.inOrder() {
 		if e.applied {
-			result.Applied = append(result.Applied, e.ref.String())
+			result.Applied = append(result.Applied, e.title())
 		} else {
-			result.NotApplied = append(result.NotApplied, e.ref.String())
+			result.NotApplied = append(result.NotApplied, e.title())
 		}
 	}
 	done := "applied"
@@ -95,7 +129,7 @@ func (r *run) withUnfinished(err error) error {
 	var names []string
 	for _, e := range r.entries {
 		if e.unfinished {
-			names = append(names, e.ref.String())
+			names = append(names, e.title())
 		}
 	}
 	if err == nil || len(names) < 2 {

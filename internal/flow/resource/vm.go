@@ -16,7 +16,10 @@ import (
 // applyGoal is Apply. For a VM it also gets past a stale revisionName, and warns of a persistent store that is lost.
 func (r *run) applyGoal(ctx context.Context, e *entry, goal apply.Goal) (outcome apply.Outcome, err error) {
 	if e.vm == nil {
-		return r.Apply(ctx, goal)
+		if outcome, err = r.Apply(ctx, goal); err == nil && e.isVM() {
+			vmflow.WarnOfLostStores(ctx, r.Task, outcome.Before, outcome.Object)
+		}
+		return outcome, err
 	}
 	// KubeVirt's controller owns the revision, so a server-side apply has to take it over. It does so only for
 	// a version of the VM in which the server has found no other conflict.

@@ -14,6 +14,10 @@ import (
 // A write replaces a list whole, and KubeVirt refuses a VMI whose spec would differ at all.
 func withVMIDefaults(given, stored object.Object) object.Object {
 	filled := object.Object(schema.Plain(given)).Clone()
+	// Many manifests have this, because KubeVirt's Go types write it even when it is empty.
+	if machine := filled.Map("spec", "domain", "machine"); machine["type"] == "" {
+		delete(machine, "type")
+	}
 	fillLists(filled.Map("spec"), stored.Map("spec"))
 	return filled
 }

@@ -114,3 +114,13 @@ func (c *Client) HasStatus(ctx context.Context, resource object.Resource) (bool,
 	}
 	return listed(served, resource.Plural+"/status"), nil
 }
+
+// OnlyCreates reports whether a kind that Discover has found can be created but never read, as an access review.
+func (c *Client) OnlyCreates(resource object.Resource) bool {
+	cached, _ := c.discovered.Load(resource.APIVersion)
+	served, _ := cached.(object.Object)
+	return slices.ContainsFunc(served.Items("resources"), func(entry object.Object) bool {
+		verbs := entry.Strings("verbs")
+		return entry.String("name") == resource.Plural && slices.Contains(verbs, "create") && !slices.Contains(verbs, "get")
+	})
+}

@@ -19,3 +19,6 @@ func VersionAdmits(given, whole string) bool {
 		return false
 	}
 }
+
+// BuiltIn reports whether only Kubernetes itself can serve the kind: the group of a custom kind has a dot.
+func (r Resource) BuiltIn() bool { return !strings.Contains(r.Group(), ".") }

@@ -50,3 +50,14 @@
       - ('open-sesame' | b64encode) not in (applied | to_json)
       - created.results[1].result.status.readyReplicas == 2
       - instances.resources | length == 2
+
+- name: Test what the cluster's own controllers and webhooks take part in
+  module_defaults:
+    group/virtgo.kubevirt.kubevirt:
+      namespace: "{{ test_namespace }}"
+  block:
+    - name: Shrink and delete sets of guests
+      ansible.builtin.import_tasks: guests.yml
+
+    - name: Apply manifests again
+      ansible.builtin.import_tasks: again.yml
