@@ -36,8 +36,10 @@ linters:
               desc: it links every API group, which slows each task's start
             - pkg: kubevirt.io/client-go/kubecli
               desc: it links every API group, which slows each task's start
+        everywhere:
+          deny:
             - pkg: sigs.k8s.io/controller-runtime
-              desc: it is made for long-lived processes, and only the sandbox is one
+              desc: it compiles every API group and informer, which takes minutes
         # The layers, from the bottom up. Each names what it may import of the project.
         leaves:
           files: ["!$test", "**/internal/guard/**", "**/internal/jsonvalue/**", "**/internal/phrase/**", "**/internal/textfile/**"]
@@ -66,8 +68,18 @@ linters:
         # Objects in, decisions out.
         pure:
           list-mode: lax
-          files: ["!$test", "**/internal/virt/**", "**/internal/kube/object/**", "**/internal/kube/verdict/**", "**/internal/kube/manifest/**", "**/internal/kube/redact/**"]
-          deny: [{pkg: virtgo.kubevirt/, desc: imports point one way}, {pkg: net/http, desc: send no request}, {pkg: k8s.io/client-go, desc: send no request}, {pkg: kubevirt.io/client-go, desc: send no request}]
+          files:
+            - "!$test"
+            - "**/internal/virt/**"
+            - "**/internal/kube/object/**"
+            - "**/internal/kube/verdict/**"
+            - "**/internal/kube/manifest/**"
+            - "**/internal/kube/redact/**"
+          deny:
+            - {pkg: virtgo.kubevirt/, desc: imports point one way}
+            - {pkg: net/http, desc: send no request}
+            - {pkg: k8s.io/client-go, desc: send no request}
+            - {pkg: kubevirt.io/client-go, desc: send no request}
           allow:
             - virtgo.kubevirt/internal/guard
             - virtgo.kubevirt/internal/jsonvalue

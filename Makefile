@@ -8,7 +8,7 @@ SANDBOX ?= .sandbox
 
 override TOOLS := $(abspath $(TOOLS))
 override SANDBOX := $(abspath $(SANDBOX))
-export TOOLS SANDBOX
+export TOOLS SANDBOX REPOSITORY
 
 # The same for every go command and for golangci-lint, so that Kubernetes is compiled once.
 # The executables are stripped, so debugging information would be compiled for nothing.
@@ -27,6 +27,7 @@ export VIRTGO_COLLECTIONS := $(CURDIR)/build/collections
 export VIRTGO_ANSIBLE_NEWEST := $(TOOLS)/ansible-newest/bin
 export VIRTGO_ANSIBLE_OLDEST := $(TOOLS)/ansible-oldest/bin
 export VIRTGO_ANSIBLE_PEER := $(TOOLS)/ansible-peer/bin
+export VIRTGO_ANSIBLE_TOOLS := $(TOOLS)/ansible-tools/bin
 export SANDBOX_KUBECONFIG := $(SANDBOX)/kubeconfig
 export PATH := $(TOOLS)/sandbox/bin:$(PATH)
 
@@ -40,11 +41,11 @@ MAIN := ./collection/cmd/virtgo_kubevirt
 E2E_PACKAGES = $(shell go list -e ./tests/... | grep -E '/tests/e2e|/tests/sandbox/.*conformance')
 # The end-to-end tests of the concurrent packages.
 export RACE_TESTS := ^Test(Fleet|Upload|Faults.*Wait|VMWait|InfoWaits|ResourceWaits)
-# golangci-lint runs go vet's checks.
+# go vet is part of `make lint`.
 GO_TEST := go test -vet=off
 
-.PHONY: help demo test build generate modules install dist release sandbox-up sandbox-down \
-	lint lint-go lint-python lint-ansible lint-scripts lint-generated unit e2e race coverage integration bench \
+.PHONY: help demo test build generate modules install dist shims release sandbox-up sandbox-down \
+	lint lint-go lint-python lint-ansible lint-sanity lint-scripts lint-generated unit e2e race coverage integration bench \
 	clean compile have-go sandbox-build
 
 help: ## List the targets
@@ -69,7 +70,7 @@ modules: build ## Write build/modules/<module>, each usable alone from a library
 install: build ## Install the collection, for this machine only, under build/collections
 	go run ./collection/dist install build/collections build/bin/virtgo_kubevirt
 
-dist: have-go tools-ansible-newest ## Write the collection's tarball into dist/ (PLATFORMS="linux/amd64 linux/arm64")
+dist: have-go tools-ansible-newest ## Write the collection's tarball into dist/ (PLATFORMS="linux/amd64 linux/arm64", REPOSITORY=url)
 	@set -e; executables=; \
 	for platform in $(subst $(comma), ,$(PLATFORMS)); do \
 	  executable=build/bin/$$platform/virtgo_kubevirt; \
@@ -80,10 +81,14 @@ dist: have-go tools-ansible-newest ## Write the collection's tarball into dist/ 
 	done; \
 	PATH="$$PATH:$(VIRTGO_ANSIBLE_NEWEST)" go run ./collection/dist tarball "$(DIST)" $$executables
 
-release: dist ## Write that tarball, a second one for macOS, and their checksums
+shims: have-go tools-ansible-newest ## Write two collections into dist/shims/ that lead kubevirt.core's names to ours
+	PATH="$$PATH:$(VIRTGO_ANSIBLE_NEWEST)" go run ./collection/dist shims "$(DIST)/shims"
+
+release: dist ## Write the collection's tarball, a second one for macOS, and their checksums (REPOSITORY=url)
 	$(MAKE) dist PLATFORMS=darwin/arm64 DIST=build/darwin
 	for tarball in build/darwin/*.tar.gz; do mv $$tarball "$(DIST)/$$(basename $$tarball .tar.gz)-darwin-arm64.tar.gz"; done
 	cd "$(DIST)" && shasum -a 256 *.tar.gz >SHA256SUMS
+	@[ -n "$$REPOSITORY" ] || echo "Warning: Galaxy rejects these tarballs, since they name no repository. Add REPOSITORY=url." >&2
 
 sandbox-up: tools-sandbox sandbox-build ## Start the sandbox and write .sandbox/kubeconfig (SANDBOX_CRDS=dir[:dir])
 	build/bin/sandbox up --dir "$(SANDBOX)"
@@ -94,7 +99,7 @@ sandbox-down: ## Stop the sandbox
 	fi
 
 # Go goes last: it is the slowest, and the only one that keeps every core busy once the tests are done.
-lint: lint-generated lint-python lint-ansible lint-scripts lint-go ## Run every linter
+lint: lint-generated lint-python lint-ansible lint-sanity lint-scripts lint-go ## Run every linter
 
 # A unit test checks the schema.
 lint-generated: have-go
@@ -104,6 +109,7 @@ lint-generated: have-go
 lint-go: have-go tools-lint
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l collection internal modules tests) || exit 1; \
 	if [ -n "$$unformatted" ]; then echo "Run gofmt -w on:" $$unformatted; exit 1; fi
+	$(ROOMY) go vet ./collection/... ./internal/... ./modules/...
 	$(ROOMY) "$(TOOLS)/lint/bin/golangci-lint" run
 
 lint-python: tools-lint
@@ -115,6 +121,9 @@ lint-ansible: install tools-ansible-lint
 	PATH="$(TOOLS)/ansible-lint/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(VIRTGO_COLLECTIONS)" \
 	  ANSIBLE_ROLES_PATH=tests/integration/targets ansible-lint
 
+lint-sanity: install tools-ansible-tools tools-ansible-oldest
+	tools/sanity
+
 lint-scripts: tools-lint
 	PATH="$(TOOLS)/lint/bin:$$PATH" actionlint .github/workflows/*.yml
 	"$(TOOLS)/lint/bin/shellcheck" -x .ci/run $(filter-out %.txt %.cfg,$(wildcard tools/*)) plugins/plugin_utils/shell/* \
@@ -124,7 +133,7 @@ unit: have-go tools-sandbox ## Run the Go tests that need no running sandbox (RU
 	$(GO_TEST) -run '$(value RUN)' $(filter-out $(E2E_PACKAGES),$(shell go list -e ./...)) $(TESTFLAGS)
 
 # More tests at once cost more in all: the simulator retries and the tests poll for as long as each one lasts.
-e2e: install sandbox-up tools-ansible-newest tools-ansible-oldest tools-ansible-peer tools-ssh ## Run the Go tests against the sandbox (RUN=pattern)
+e2e: install sandbox-up tools-ansible-newest tools-ansible-oldest tools-ansible-peer tools-ansible-tools tools-ssh ## Run the Go tests against the sandbox (RUN=pattern)
 	PATH="$(TOOLS)/ssh/bin:$$PATH" $(GO_TEST) -count=1 -parallel=4 -timeout=20m -run '$(value RUN)' $(TESTFLAGS) $(E2E_PACKAGES)
 
 race: have-go install sandbox-up tools-ansible-newest tools-ansible-oldest ## Run the tests of fleets, waits and uploads under the race detector (RUN=pattern)

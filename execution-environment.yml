@@ -18,12 +18,12 @@ dependencies:
     package_pip: ansible-runner
   galaxy:
     collections:
-      - name: collections/virtgo-kubevirt-0.1.0.tar.gz
+      - name: collections/virtgo-kubevirt-1.0.0.tar.gz
         type: file
   system:
     # Ansible's own need, for plays that go on to log in to the VMs.
     - openssh-clients [platform:rpm]
 
 additional_build_files:
-  - src: dist/virtgo-kubevirt-0.1.0.tar.gz
+  - src: dist/virtgo-kubevirt-1.0.0.tar.gz
     dest: collections

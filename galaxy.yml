@@ -1,7 +1,7 @@
 ---
 namespace: virtgo
 name: kubevirt
-version: 0.1.0
+version: 1.0.0
 readme: README.md
 authors:
   - The virtgo.kubevirt contributors
@@ -27,5 +27,6 @@ build_ignore:
   - build
   - dist
   - pyproject.toml
-  - tests
+  - tests/[!s]*
+  - tests/sandbox
   - tools

@@ -20,30 +20,30 @@ action_groups:
 plugin_routing:
   modules:
     kubevirt_cdi_upload:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_cdi_upload
     kubevirt_fleet:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_fleet
     kubevirt_pvc:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_pvc
     kubevirt_resource:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_resource
     kubevirt_resource_info:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_resource_info
     kubevirt_vm:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_vm
     kubevirt_vm_clone:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_vm_clone
     kubevirt_vm_disk:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_vm_disk
     kubevirt_vm_info:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_vm_info
     kubevirt_vm_migrate:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_vm_migrate
     kubevirt_vm_service:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_vm_service
     kubevirt_vm_snapshot:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_vm_snapshot
     kubevirt_vmi_info:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.kubevirt_vmi_info
     vmi_info:
-      action_plugin: virtgo.kubevirt.module
+      action_plugin: virtgo.kubevirt.vmi_info

@@ -30,7 +30,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - name: Check that the tag is the version in galaxy.yml
         run: 'grep -Fx "version: ${GITHUB_REF_NAME#v}" galaxy.yml'
-      - run: make release
+      - run: make release REPOSITORY="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - name: Publish the tarballs as a GitHub release
         run: gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --generate-notes
         env:

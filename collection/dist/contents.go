@@ -59,6 +59,10 @@ func collect(executables []executable) (contents, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Hubs run the sanity tests, which look for their exceptions under the version of ansible-core.
+	for minor := 14; minor <= 22; minor++ {
+		files[fmt.Sprintf("tests/sanity/ignore-2.%d.txt", minor)] = "tests/sanity/ignore.txt"
+	}
 	for _, executable := range executables {
 		files[executable.place()] = executable.path
 		packages, err := packagesOf(executable)

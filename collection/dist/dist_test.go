@@ -31,7 +31,7 @@ func TestAllowListLeavesOutWhatLiesAboutInACheckout(t *testing.T) {
 }
 
 func TestCheck(t *testing.T) {
-	const program = "bin/linux_amd64/virtgo_kubevirt"
+	const program = "libexec/linux_amd64/virtgo_kubevirt"
 	files := contents{"galaxy.yml": "galaxy.yml", "LICENSE": "LICENSE", program: "build/program"}
 	for name, test := range map[string]struct {
 		change func(entries map[string]int64)

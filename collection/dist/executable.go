@@ -14,7 +14,8 @@ type executable struct {
 
 // place is where plugins/plugin_utils/executable.py looks for it.
 func (e executable) place() string {
-	return "bin/" + e.os + "_" + e.arch + "/virtgo_kubevirt"
+	// The sanity tests would take a file under bin/ for Python.
+	return "libexec/" + e.os + "_" + e.arch + "/virtgo_kubevirt"
 }
 
 // inspect reads the platform from the file itself, and refuses one that needs a system library.

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func install(collectionsPath string, executables []executable) error {
+func install(collectionsPath, _ string, executables []executable) error {
 	files, err := collect(executables)
 	if err != nil {
 		return err
@@ -21,7 +21,7 @@ func install(collectionsPath string, executables []executable) error {
 }
 
 // modules gives the executable each name that the collection routes, by which it knows its job.
-func modules(folder string, executables []executable) error {
+func modules(folder, _ string, executables []executable) error {
 	text, err := os.ReadFile("meta/runtime.yml")
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func (c contents) mirror(folder string) error {
 }
 
 func modeOf(name string) fs.FileMode {
-	if strings.HasPrefix(name, "bin/") {
+	if strings.HasPrefix(name, "libexec/") {
 		return 0o755
 	}
 	return 0o644

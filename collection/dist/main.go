@@ -8,9 +8,12 @@ import (
 )
 
 const usage = `usage: dist COMMAND FOLDER EXECUTABLE...
+       dist shims FOLDER
 
   install  lay the collection out under the collections path FOLDER
-  tarball  write the tarball that ansible-galaxy installs into FOLDER, and check it
+  tarball  write the tarball that ansible-galaxy installs into FOLDER, and check it; the
+           variable REPOSITORY gives the URL of the source, which Galaxy requires
+  shims    write the collections that redirect other collections' names to ours into FOLDER
   modules  write each module into FOLDER as a program that works alone`
 
 func main() {
@@ -21,12 +24,13 @@ func main() {
 }
 
 func run(args []string) error {
-	commands := map[string]func(folder string, executables []executable) error{
+	commands := map[string]func(folder, scratch string, executables []executable) error{
 		"install": install,
 		"tarball": tarball,
 		"modules": modules,
+		"shims":   shims,
 	}
-	if len(args) < 3 || commands[args[0]] == nil {
+	if len(args) < 2 || commands[args[0]] == nil || (len(args) == 2) != (args[0] == "shims") {
 		return errors.New(usage)
 	}
 	var executables []executable
@@ -37,5 +41,10 @@ func run(args []string) error {
 		}
 		executables = append(executables, inspected)
 	}
-	return commands[args[0]](args[1], executables)
+	scratch, err := os.MkdirTemp("", "virtgo-dist-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	return commands[args[0]](args[1], scratch, executables)
 }

@@ -7,25 +7,33 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // galaxyLimit is the size in bytes above which Ansible Galaxy refuses a collection.
 const galaxyLimit = 20_000_000
 
-func tarball(folder string, executables []executable) error {
+func tarball(folder, scratch string, executables []executable) error {
 	files, err := collect(executables)
 	if err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp("", "virtgo-dist-")
-	if err != nil {
-		return err
+	if repository := os.Getenv("REPOSITORY"); repository != "" {
+		files["galaxy.yml"] = filepath.Join(scratch, "galaxy.yml")
+		if err := writeWithRepository(files["galaxy.yml"], repository); err != nil {
+			return err
+		}
 	}
-	defer os.RemoveAll(scratch)
+	return publish(files, scratch, folder)
+}
+
+// publish packs the files, checks the tarball, and puts it into folder.
+func publish(files contents, scratch, folder string) error {
 	packed, err := pack(files, scratch)
 	if err != nil {
 		return err
@@ -40,6 +48,18 @@ func tarball(folder string, executables []executable) error {
 	}
 	fmt.Printf("Wrote %s (%.1f MB, %d files)\n", target, float64(size)/1e6, len(files))
 	return nil
+}
+
+// writeWithRepository copies galaxy.yml and adds the key without which Galaxy's importer rejects a collection.
+func writeWithRepository(target, repository string) error {
+	if address, err := url.Parse(repository); err != nil || address.Host == "" || address.User != nil || !strings.HasPrefix(address.Scheme, "http") {
+		return errors.New("REPOSITORY must be the public http or https URL of the source, without credentials")
+	}
+	metadata, err := os.ReadFile("galaxy.yml")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(target, fmt.Appendf(metadata, "repository: %q\n", repository), 0o644)
 }
 
 func pack(files contents, scratch string) (string, error) {

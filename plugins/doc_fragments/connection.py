@@ -6,7 +6,9 @@ class ModuleDocFragment:
 options:
   kubeconfig:
     description:
-      - 'The kubeconfig to use: a path, several paths (as a list, or joined by C(:)), or its content as a mapping or as text. Paths are read on the host where the module runs. Falls back to C(K8S_AUTH_KUBECONFIG), then to the pod''s service account, C(KUBECONFIG) and C(~/.kube/config).'
+      - 'The kubeconfig to use: a path, several paths (as a list, or joined by C(:)), or its content as a mapping or as
+        text. Paths are read on the host where the module runs. Falls back to C(K8S_AUTH_KUBECONFIG), then to the
+        pod''s service account, C(KUBECONFIG) and C(~/.kube/config).'
     type: raw
   context:
     description:
@@ -14,7 +16,8 @@ options:
     type: str
   host:
     description:
-      - URL of the API server. Falls back to C(K8S_AUTH_HOST). Together with a token, a user name and password, or a client certificate and key, no kubeconfig is read. Alone, it receives the kubeconfig's credentials.
+      - URL of the API server. Falls back to C(K8S_AUTH_HOST). Together with a token, a user name and password, or a
+        client certificate and key, no kubeconfig is read. Alone, it receives the kubeconfig's credentials.
     type: str
   api_key:
     description:
@@ -22,7 +25,8 @@ options:
     type: str
   username:
     description:
-      - User name for HTTP basic authentication, which only a proxy in front of the API server accepts. Falls back to C(K8S_AUTH_USERNAME).
+      - User name for HTTP basic authentication, which only a proxy in front of the API server accepts. Falls back to
+        C(K8S_AUTH_USERNAME).
     type: str
   password:
     description:
@@ -30,19 +34,22 @@ options:
     type: str
   validate_certs:
     description:
-      - Whether to verify the API server's certificate. Falls back to C(K8S_AUTH_VALIDATE_CERTS) and C(K8S_AUTH_VERIFY_SSL), then to the kubeconfig, then to C(true).
+      - Whether to verify the API server's certificate. Falls back to C(K8S_AUTH_VALIDATE_CERTS) and
+        C(K8S_AUTH_VERIFY_SSL), then to the kubeconfig, then to C(true).
     type: bool
     aliases:
       - verify_ssl
   ca_cert:
     description:
-      - PEM file of the authorities that the API server's certificate is checked against. Falls back to C(K8S_AUTH_CA_CERT) and C(K8S_AUTH_SSL_CA_CERT), then to the kubeconfig, then to the system's authorities.
+      - PEM file of the authorities that the API server's certificate is checked against. Falls back to
+        C(K8S_AUTH_CA_CERT) and C(K8S_AUTH_SSL_CA_CERT), then to the kubeconfig, then to the system's authorities.
     type: path
     aliases:
       - ssl_ca_cert
   client_cert:
     description:
-      - PEM file of the client certificate to authenticate with. Falls back to C(K8S_AUTH_CLIENT_CERT) and C(K8S_AUTH_CERT_FILE).
+      - PEM file of the client certificate to authenticate with. Falls back to C(K8S_AUTH_CLIENT_CERT) and
+        C(K8S_AUTH_CERT_FILE).
     type: path
     aliases:
       - cert_file
@@ -54,11 +61,13 @@ options:
       - key_file
   proxy:
     description:
-      - URL of an HTTP, HTTPS or SOCKS5 proxy. Falls back to C(K8S_AUTH_PROXY), then to the kubeconfig's C(proxy-url), then to C(HTTPS_PROXY) and C(HTTP_PROXY).
+      - URL of an HTTP, HTTPS or SOCKS5 proxy. Falls back to C(K8S_AUTH_PROXY), then to the kubeconfig's C(proxy-url),
+        then to C(HTTPS_PROXY) and C(HTTP_PROXY).
     type: str
   no_proxy:
     description:
-      - Comma-separated hosts, domains, addresses and CIDR ranges to reach without a proxy. Falls back to C(K8S_AUTH_NO_PROXY).
+      - Comma-separated hosts, domains, addresses and CIDR ranges to reach without a proxy. Falls back to
+        C(K8S_AUTH_NO_PROXY).
     type: str
   proxy_headers:
     description:
@@ -67,7 +76,8 @@ options:
     suboptions:
       proxy_basic_auth:
         description:
-          - C(user:password) for the C(Proxy-Authorization) header. Falls back to C(K8S_AUTH_PROXY_HEADERS_PROXY_BASIC_AUTH).
+          - C(user:password) for the C(Proxy-Authorization) header. Falls back to
+            C(K8S_AUTH_PROXY_HEADERS_PROXY_BASIC_AUTH).
         type: str
       basic_auth:
         description:
@@ -79,7 +89,8 @@ options:
         type: str
   persist_config:
     description:
-      - Whether to write refreshed OpenID Connect tokens back to the kubeconfig file. Falls back to C(K8S_AUTH_PERSIST_CONFIG), then to C(false).
+      - Whether to write refreshed OpenID Connect tokens back to the kubeconfig file. Falls back to
+        C(K8S_AUTH_PERSIST_CONFIG), then to C(false).
     type: bool
   impersonate_user:
     description:

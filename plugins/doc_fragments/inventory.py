@@ -15,7 +15,8 @@ options:
     type: str
   namespaces:
     description:
-      - The namespaces to read. By default, all that the credentials can read. A list whose entries are all blank is refused.
+      - The namespaces to read. By default, all that the credentials can read. A list whose entries are all blank is
+        refused.
     type: list
     elements: str
   label_selector:
@@ -35,12 +36,14 @@ options:
     default: false
   use_service:
     description:
-      - Reach a guest through a LoadBalancer or NodePort Service for its SSH or WinRM port, if it has one. Has no effect with C(network_name).
+      - Reach a guest through a LoadBalancer or NodePort Service for its SSH or WinRM port, if it has one. Has no
+        effect with C(network_name).
     type: bool
     default: true
   base_domain:
     description:
-      - The domain that ends secondary DNS names and, with C(append_base_domain), node names. On OpenShift it is discovered.
+      - The domain that ends secondary DNS names and, with C(append_base_domain), node names. On OpenShift it is
+        discovered.
     type: str
   append_base_domain:
     description:
@@ -71,7 +74,8 @@ options:
       - ansible.builtin.ssh
   ssh_tunnel:
     description:
-      - Lead SSH to each running guest through the API server, so that the controller needs no route to it. Hosts on WinRM or PSRP get no tunnel.
+      - Lead SSH to each running guest through the API server, so that the controller needs no route to it. Hosts on
+        WinRM or PSRP get no tunnel.
     type: bool
     default: false
   api_version:

@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 name: kubevirt
 short_description: KubeVirt virtual machines as hosts
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 description:
   - Makes a host of each VirtualMachine, and of each VirtualMachineInstance that has none.
   - Gives the hosts, groups and variables of C(kubevirt.core.kubevirt), from the same options.
@@ -18,9 +18,9 @@ extends_documentation_fragment:
   - constructed
 options:
   plugin:
-    description: Marks the file as this plugin's.
+    description: Marks the file as this plugin's. The names in other collections work where their shims are installed.
     required: true
-    choices: [virtgo.kubevirt.kubevirt, kubevirt]
+    choices: [virtgo.kubevirt.kubevirt, kubevirt, kubevirt.core.kubevirt, redhat.openshift_virtualization.kubevirt]
 """
 
 EXAMPLES = r"""

@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 name: resource
 short_description: Kubernetes objects of any kind
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 description:
   - Returns the objects that match a name or selectors, whole and unmasked, under the option names of the
     C(kubernetes.core.k8s) lookup. No match is an empty list; a kind that the cluster lacks is an error.

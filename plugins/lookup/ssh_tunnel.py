@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 name: ssh_tunnel
 short_description: SSH arguments that reach a guest through the API server
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 description:
   - With C(ssh_tunnel), the inventory plugin sets each host's C(ansible_ssh_args) to a call of this lookup.
   - It puts in the path of the collection's executable, so an exported inventory works wherever the collection

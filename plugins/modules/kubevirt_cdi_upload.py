@@ -6,11 +6,16 @@ module: kubevirt_cdi_upload
 short_description: Sends a local disk image into a volume
 description:
   - Sends a local disk image into a volume.
-  - It streams the file through CDI's upload proxy, and creates the volume first if that is missing and C(size) is given. CDI converts raw, ISO, qcow2, VMDK, VDI, VHD and VHDX images, also when compressed with gzip, xz or zstd. It takes the options of C(community.kubevirt.kubevirt_cdi_upload).
-  - A volume that is already filled is no change, whatever the file holds now, and one that was not made for an upload is never written to. A transfer that fails is tried again from its start.
-  - The task always waits for the upload server; C(wait) decides whether it also waits for the conversion. C(wait_timeout) does not count the transfer, which fails only when nothing has moved for C(stuck_timeout). When the proxy refuses, the result has C(req_method), C(req_url), C(req_reason) and C(req_status_code).
+  - It streams the file through CDI's upload proxy, and creates the volume first if that is missing and C(size) is
+    given. CDI converts raw, ISO, qcow2, VMDK, VDI, VHD and VHDX images, also when compressed with gzip, xz or zstd. It
+    takes the options of C(community.kubevirt.kubevirt_cdi_upload).
+  - A volume that is already filled is no change, whatever the file holds now, and one that was not made for an upload
+    is never written to. A transfer that fails is tried again from its start.
+  - The task always waits for the upload server; C(wait) decides whether it also waits for the conversion.
+    C(wait_timeout) does not count the transfer, which fails only when nothing has moved for C(stuck_timeout). When the
+    proxy refuses, the result has C(req_method), C(req_url), C(req_reason) and C(req_status_code).
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -42,7 +47,8 @@ options:
     required: true
   checksum:
     description:
-      - The digest that the file must have, such as C(sha256:9f86...). It is verified before anything is created or sent.
+      - The digest that the file must have, such as C(sha256:9f86...). It is verified before anything is created or
+        sent.
     type: str
   content_type:
     description:
@@ -57,7 +63,9 @@ options:
     type: str
   upload_host_ca_cert:
     description:
-      - 'The authorities that the upload proxy''s certificate is checked against: the path of a PEM file, or PEM text. The default is the system''s, and the one that CDI publishes. The API server''s C(ca_cert) has no bearing on it.'
+      - 'The authorities that the upload proxy''s certificate is checked against: the path of a PEM file, or PEM text.
+        The default is the system''s, and the one that CDI publishes. The API server''s C(ca_cert) has no bearing on
+        it.'
     type: str
   upload_host_validate_certs:
     description:
@@ -68,13 +76,15 @@ options:
       - upload_host_verify_ssl
   size:
     description:
-      - The least size, such as C(10Gi). A smaller PVC is expanded if its storage class allows that; a larger one is left as it is, with a warning. CDI adds the file system's overhead to the PVC of a new DataVolume.
+      - The least size, such as C(10Gi). A smaller PVC is expanded if its storage class allows that; a larger one is
+        left as it is, with a warning. CDI adds the file system's overhead to the PVC of a new DataVolume.
     type: str
     aliases:
       - storage
   storage_class_name:
     description:
-      - The storage class. The default is the cluster's; for a DataVolume, its default for VMs comes first. An empty text means no class, as in Kubernetes.
+      - The storage class. The default is the cluster's; for a DataVolume, its default for VMs comes first. An empty
+        text means no class, as in Kubernetes.
     type: str
   access_modes:
     description:
@@ -127,7 +137,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -136,7 +148,8 @@ options:
     default: true
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:
@@ -144,7 +157,8 @@ options:
       - metadata.managedFields
   mask_secrets:
     description:
-      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs, messages and the credentials of a disk's source are masked whatever this says.
+      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs,
+        messages and the credentials of a disk's source are masked whatever this says.
     type: bool
     default: true
 """

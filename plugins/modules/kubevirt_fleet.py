@@ -6,10 +6,13 @@ module: kubevirt_fleet
 short_description: Creates, changes, powers, restarts or migrates many VMs in one task
 description:
   - Creates, changes, powers, restarts or migrates many VMs in one task.
-  - 'C(vms) lists them, each with the options of C(kubevirt_vm). Or C(label_selectors) picks existing ones for an edit or a power state, or C(source_node) with C(state: migrated) empties a node.'
-  - Every entry is validated before the first write. One failure neither hides nor undoes the others, and running the task again finishes the rest. Restarts and migrations roll in batches. C(wait_timeout) is for each VM, from its turn on.
+  - 'C(vms) lists them, each with the options of C(kubevirt_vm). Or C(label_selectors) picks existing ones for an edit
+    or a power state, or C(source_node) with C(state: migrated) empties a node.'
+  - Every entry is validated before the first write. One failure neither hides nor undoes the others, and running the
+    task again finishes the rest. Restarts and migrations roll in batches. C(wait_timeout) is for each VM, from its
+    turn on.
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -22,27 +25,33 @@ extends_documentation_fragment:
 options:
   vms:
     description:
-      - 'The VMs. Each entry is a name, or a mapping of the options of C(kubevirt_vm) that concern one VM: all but the connection, C(field_validation), C(hidden_fields) and C(mask_secrets).'
+      - 'The VMs. Each entry is a name, or a mapping of the options of C(kubevirt_vm) that concern one VM: all but the
+        connection, C(field_validation), C(hidden_fields) and C(mask_secrets).'
       - Here C(keep_power) defaults to true. A VM that is not listed is left alone.
     type: list
     elements: raw
   vm_defaults:
     description:
-      - 'Options for every entry of C(vms). An entry is laid over them: mappings merge, a list replaces a list, and an option that is null drops the default. They in turn override this task''s C(namespace), C(state), C(grace_period_seconds) and wait options.'
+      - 'Options for every entry of C(vms). An entry is laid over them: mappings merge, a list replaces a list, and an
+        option that is null drops the default. They in turn override this task''s C(namespace), C(state),
+        C(grace_period_seconds) and wait options.'
       - 'With C(label_selectors) and C(state: patched), this is the edit that each VM gets.'
     type: dict
   label_selectors:
     description:
-      - 'In place of C(vms), picks the existing VMs that match all of these, such as C(app=web). None may be empty. Needs a C(state) other than C(present) and C(absent): a selector never creates or deletes.'
+      - 'In place of C(vms), picks the existing VMs that match all of these, such as C(app=web). None may be empty.
+        Needs a C(state) other than C(present) and C(absent): a selector never creates or deletes.'
     type: list
     elements: str
   source_node:
     description:
-      - 'With C(state: migrated), picks the VMIs on this node, or those of them whose VM matches C(label_selectors). The node is not cordoned, and the task warns if it is schedulable.'
+      - 'With C(state: migrated), picks the VMIs on this node, or those of them whose VM matches C(label_selectors).
+        The node is not cordoned, and the task warns if it is schedulable.'
     type: str
   on_unmigratable:
     description:
-      - 'What becomes of a VM that cannot be live-migrated: it fails the task, is skipped with a warning, or, with C(source_node), is shut down after the others have moved. C(stopped) in the result brings those back.'
+      - 'What becomes of a VM that cannot be live-migrated: it fails the task, is skipped with a warning, or, with
+        C(source_node), is shut down after the others have moved. C(stopped) in the result brings those back.'
     type: str
     default: fail
     choices:
@@ -51,7 +60,8 @@ options:
       - stop
   namespace:
     description:
-      - The namespace in which C(label_selectors) and C(source_node) look, and that of the entries of C(vms) that name none.
+      - The namespace in which C(label_selectors) and C(source_node) look, and that of the entries of C(vms) that name
+        none.
     type: str
   all_namespaces:
     description:
@@ -60,7 +70,8 @@ options:
     default: false
   state:
     description:
-      - What is wanted of each VM, as in C(kubevirt_vm); C(present) if not given. C(patched) edits, and neither creates nor starts. C(migrated) live-migrates those that C(label_selectors) or C(source_node) pick.
+      - What is wanted of each VM, as in C(kubevirt_vm); C(present) if not given. C(patched) edits, and neither creates
+        nor starts. C(migrated) live-migrates those that C(label_selectors) or C(source_node) pick.
       - C(restarted), C(rebooted) and C(migrated) roll through the fleet in batches, and skip stopped VMs.
     type: str
     choices:
@@ -80,12 +91,14 @@ options:
     type: int
   concurrency:
     description:
-      - The most VMs that requests are sent for at once. One that is only waited for does not count, unless it is migrating.
+      - The most VMs that requests are sent for at once. One that is only waited for does not count, unless it is
+        migrating.
     type: int
     default: 16
   batch_size:
     description:
-      - 'How many VMs restart or migrate together. A batch must be ready before the next starts, so C(wait: false) spares only the wait for the last one.'
+      - 'How many VMs restart or migrate together. A batch must be ready before the next starts, so C(wait: false)
+        spares only the wait for the last one.'
     type: int
     default: 1
   max_failures:
@@ -95,7 +108,9 @@ options:
     default: 0
   started_before:
     description:
-      - 'With C(state: restarted), restart only the VMIs that were made before this time, so that running the task again finishes an interrupted roll. Such as C(2025-06-01T22:00:00Z), or seconds since 1970. A time without a zone is in UTC.'
+      - 'With C(state: restarted), restart only the VMIs that were made before this time, so that running the task
+        again finishes an interrupted roll. Such as C(2025-06-01T22:00:00Z), or seconds since 1970. A time without a
+        zone is in UTC.'
     type: str
   wait:
     description:
@@ -114,7 +129,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -123,7 +140,8 @@ options:
     default: true
   wait_for:
     description:
-      - 'What to wait for: C(ready), which is the default, an C(ip) address other than a link-local one, or a connected guest C(agent). The last two do not wait for a readiness probe to pass. Implies C(wait).'
+      - 'What to wait for: C(ready), which is the default, an C(ip) address other than a link-local one, or a connected
+        guest C(agent). The last two do not wait for a readiness probe to pass. Implies C(wait).'
     type: str
     choices:
       - ready
@@ -150,7 +168,8 @@ options:
         type: str
   field_validation:
     description:
-      - 'What to do about a field that the cluster does not know, and so drops: warn with the nearest known name, fail before anything is written, or say nothing.'
+      - 'What to do about a field that the cluster does not know, and so drops: warn with the nearest known name, fail
+        before anything is written, or say nothing.'
     type: str
     default: warn
     choices:
@@ -159,7 +178,8 @@ options:
       - ignore
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:
@@ -265,7 +285,8 @@ vms:
       returned: when it applies
     method:
       description:
-        - 'How it was changed: C(create), C(update), C(replace) or C(delete). A change of power is an update. Not returned by a migration.'
+        - 'How it was changed: C(create), C(update), C(replace) or C(delete). A change of power is an update. Not
+          returned by a migration.'
       type: str
       returned: when it applies
     restart_required:
@@ -340,7 +361,8 @@ counts:
       returned: success
     skipped:
       description:
-        - 'VMs that a roll passed over and did not change: stopped ones, those newer than C(started_before), and those of C(on_unmigratable: skip).'
+        - 'VMs that a roll passed over and did not change: stopped ones, those newer than C(started_before), and those
+          of C(on_unmigratable: skip).'
       type: int
       returned: success
     failed:
@@ -355,7 +377,8 @@ counts:
       returned: success
 stopped:
   description:
-    - 'The VMs that C(on_unmigratable: stop) shut down, also if the task then failed. Give the list as C(vms) to start just those again, each with the run strategy that it had. Returned with C(source_node).'
+    - 'The VMs that C(on_unmigratable: stop) shut down, also if the task then failed. Give the list as C(vms) to start
+      just those again, each with the run strategy that it had. Returned with C(source_node).'
   type: list
   elements: dict
   returned: when it applies

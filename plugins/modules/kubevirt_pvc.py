@@ -6,11 +6,15 @@ module: kubevirt_pvc
 short_description: Manages persistent volume claims (PVCs), and has CDI fill them
 description:
   - Manages persistent volume claims (PVCs), and has CDI fill them.
-  - Without C(cdi_source) it manages a plain PersistentVolumeClaim and needs no CDI. With one it manages a DataVolume of the same name, so that a VM waits for the data. It takes the options of C(community.kubevirt.kubevirt_pvc).
-  - A wait ends when the volume is filled, is ready for an upload, or waits for its first consumer on a class that binds on first use; C(bound), C(populated) and C(msg) tell which. An import that keeps failing ends it early, with the importer's last error.
-  - An existing PVC is never imported over or re-created. Its labels, annotations and size can change; any other difference fails the task and names the field.
+  - Without C(cdi_source) it manages a plain PersistentVolumeClaim and needs no CDI. With one it manages a DataVolume
+    of the same name, so that a VM waits for the data. It takes the options of C(community.kubevirt.kubevirt_pvc).
+  - A wait ends when the volume is filled, is ready for an upload, or waits for its first consumer on a class that
+    binds on first use; C(bound), C(populated) and C(msg) tell which. An import that keeps failing ends it early, with
+    the importer's last error.
+  - An existing PVC is never imported over or re-created. Its labels, annotations and size can change; any other
+    difference fails the task and names the field.
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -33,7 +37,8 @@ options:
     required: true
   state:
     description:
-      - C(absent) deletes the PVC with its data, and its DataVolume. It refuses a PVC that a VM, a clone, a restore or a storage migration needs.
+      - C(absent) deletes the PVC with its data, and its DataVolume. It refuses a PVC that a VM, a clone, a restore or
+        a storage migration needs.
     type: str
     default: present
     choices:
@@ -41,22 +46,29 @@ options:
       - absent
   cdi_source:
     description:
-      - 'What CDI fills a new PVC from: exactly one source, and optionally C(content_type) (C(kubevirt) or C(archive)). C(http), C(s3), C(gcs) and C(registry) take C(url), C(secretRef) and whatever else CDI has for them, such as C(certConfigMap) and, for C(http), C(checksum). C(pvc), C(snapshot) and C(data_source) take C(name) and C(namespace), and need no C(size). C(blank) and C(upload) take C(true). An existing PVC is never filled again: another source fails the task.'
+      - 'What CDI fills a new PVC from: exactly one source, and optionally C(content_type) (C(kubevirt) or C(archive)).
+        C(http), C(s3), C(gcs) and C(registry) take C(url), C(secretRef) and whatever else CDI has for them, such as
+        C(certConfigMap) and, for C(http), C(checksum). C(pvc), C(snapshot) and C(data_source) take C(name) and
+        C(namespace), and need no C(size). C(blank) and C(upload) take C(true). An existing PVC is never filled again:
+        another source fails the task.'
     type: dict
   bind_immediately:
     description:
-      - Fill the volume now, although its storage class binds on first use. CDI's pod then decides on which node or in which zone the volume lies, not the VM.
+      - Fill the volume now, although its storage class binds on first use. CDI's pod then decides on which node or in
+        which zone the volume lies, not the VM.
     type: bool
     default: false
   size:
     description:
-      - The least size, such as C(10Gi). A smaller PVC is expanded if its storage class allows that; a larger one is left as it is, with a warning. CDI adds the file system's overhead to the PVC of a new DataVolume.
+      - The least size, such as C(10Gi). A smaller PVC is expanded if its storage class allows that; a larger one is
+        left as it is, with a warning. CDI adds the file system's overhead to the PVC of a new DataVolume.
     type: str
     aliases:
       - storage
   storage_class_name:
     description:
-      - The storage class. The default is the cluster's; for a DataVolume, its default for VMs comes first. An empty text means no class, as in Kubernetes.
+      - The storage class. The default is the cluster's; for a DataVolume, its default for VMs comes first. An empty
+        text means no class, as in Kubernetes.
     type: str
   access_modes:
     description:
@@ -114,7 +126,8 @@ options:
       - strategic-merge
   field_validation:
     description:
-      - 'What to do about a field that the cluster does not know, and so drops: warn with the nearest known name, fail before anything is written, or say nothing.'
+      - 'What to do about a field that the cluster does not know, and so drops: warn with the nearest known name, fail
+        before anything is written, or say nothing.'
     type: str
     default: warn
     choices:
@@ -138,7 +151,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -147,7 +162,8 @@ options:
     default: true
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:
@@ -155,7 +171,8 @@ options:
       - metadata.managedFields
   mask_secrets:
     description:
-      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs, messages and the credentials of a disk's source are masked whatever this says.
+      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs,
+        messages and the credentials of a disk's source are masked whatever this says.
     type: bool
     default: true
 """

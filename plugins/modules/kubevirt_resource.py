@@ -6,11 +6,15 @@ module: kubevirt_resource
 short_description: Applies or deletes Kubernetes objects of any kind
 description:
   - Applies or deletes Kubernetes objects of any kind.
-  - Takes manifests from the task, a file, a URL or a template, under the option names of C(kubernetes.core.k8s). All are read and checked before the first write. Namespaces and CustomResourceDefinitions go first, and are deleted last.
-  - A VirtualMachine gets the typing of C(kubevirt_vm), and keeps its firmware identity, MAC addresses and hot-plugged disks as it does there.
-  - A wait begins when every object is written. It ends when each is ready by the signs of its kind; a VirtualMachine whose run strategy is C(Halted) has to be stopped.
+  - Takes manifests from the task, a file, a URL or a template, under the option names of C(kubernetes.core.k8s). All
+    are read and checked before the first write. Namespaces and CustomResourceDefinitions go first, and are deleted
+    last.
+  - A VirtualMachine gets the typing of C(kubevirt_vm), and keeps its firmware identity, MAC addresses and hot-plugged
+    disks as it does there.
+  - A wait begins when every object is written. It ends when each is ready by the signs of its kind; a VirtualMachine
+    whose run strategy is C(Halted) has to be stopped.
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -23,14 +27,16 @@ extends_documentation_fragment:
 options:
   definition:
     description:
-      - 'The objects: a mapping, a C(List), YAML or JSON text with any number of documents, or a list of these. A status and the server''s bookkeeping, as in the output of C(kubectl get -o yaml), are left out.'
+      - 'The objects: a mapping, a C(List), YAML or JSON text with any number of documents, or a list of these. A
+        status and the server''s bookkeeping, as in the output of C(kubectl get -o yaml), are left out.'
     type: raw
     aliases:
       - resource_definition
       - inline
   src:
     description:
-      - A YAML or JSON file with the objects, or its C(http) or C(https) URL. A file is looked for on the controller, as by the C(copy) module, and may be vaulted; if it is not there, on the host that the task runs on.
+      - A YAML or JSON file with the objects, or its C(http) or C(https) URL. A file is looked for on the controller,
+        as by the C(copy) module, and may be vaulted; if it is not there, on the host that the task runs on.
     type: str
   remote_src:
     description:
@@ -39,7 +45,10 @@ options:
     default: false
   template:
     description:
-      - A Jinja template on the controller that renders to the objects, or a list of them. Each is a path, or a mapping of C(path) and any of C(variable_start_string), C(variable_end_string), C(block_start_string), C(block_end_string), C(comment_start_string), C(comment_end_string), C(trim_blocks), C(lstrip_blocks) and C(newline_sequence).
+      - A Jinja template on the controller that renders to the objects, or a list of them. Each is a path, or a mapping
+        of C(path) and any of C(variable_start_string), C(variable_end_string), C(block_start_string),
+        C(block_end_string), C(comment_start_string), C(comment_end_string), C(trim_blocks), C(lstrip_blocks) and
+        C(newline_sequence).
     type: raw
   api_version:
     description:
@@ -67,17 +76,21 @@ options:
     type: str
   append_hash:
     description:
-      - Append a hash of its C(data) to the name of each ConfigMap and Secret, the same hash as C(kubernetes.core.k8s) does.
+      - Append a hash of its C(data) to the name of each ConfigMap and Secret, the same hash as C(kubernetes.core.k8s)
+        does.
     type: bool
     default: false
   label_selectors:
     description:
-      - 'Label selectors that must all match, such as C(app=web). Given objects that do not match are left out. With C(state: absent) or C(json_patch), the stored object has to match, and a C(kind) without a name stands for every match in the namespace.'
+      - 'Label selectors that must all match, such as C(app=web). Given objects that do not match are left out. With
+        C(state: absent) or C(json_patch), the stored object has to match, and a C(kind) without a name stands for
+        every match in the namespace.'
     type: list
     elements: str
   delete_all:
     description:
-      - 'Deletes every object of C(kind) in C(namespace), with C(state: absent). It has no effect beside a name or a manifest.'
+      - 'Deletes every object of C(kind) in C(namespace), with C(state: absent). It has no effect beside a name or a
+        manifest.'
     type: bool
     default: false
     aliases:
@@ -93,12 +106,14 @@ options:
       - absent
   force:
     description:
-      - Replace existing objects instead of merging into them. What the definition leaves out is removed, except finalizers, owners and a VM's identity. Nothing is deleted and created again.
+      - Replace existing objects instead of merging into them. What the definition leaves out is removed, except
+        finalizers, owners and a VM's identity. Nothing is deleted and created again.
     type: bool
     default: false
   merge_type:
     description:
-      - The kinds of patch to try, in order. By default it is C(strategic-merge), which merges containers and other lists by name, and C(merge), which replaces lists, for kinds that lack it.
+      - The kinds of patch to try, in order. By default it is C(strategic-merge), which merges containers and other
+        lists by name, and C(merge), which replaces lists, for kinds that lack it.
     type: list
     elements: str
     choices:
@@ -121,23 +136,27 @@ options:
         default: false
   apply:
     description:
-      - Write as C(kubectl apply) does, which also removes the fields that the last applied manifest had and this one lacks. The manifest is recorded in kubectl's annotation. With C(server_side_apply), that is used instead.
+      - Write as C(kubectl apply) does, which also removes the fields that the last applied manifest had and this one
+        lacks. The manifest is recorded in kubectl's annotation. With C(server_side_apply), that is used instead.
     type: bool
   json_patch:
     description:
-      - 'A JSON patch for the existing object that C(kind) and C(name) give: a list of operations, each with C(op), C(path) and perhaps C(value) or C(from). Nothing is written if the object stays the same.'
+      - 'A JSON patch for the existing object that C(kind) and C(name) give: a list of operations, each with C(op),
+        C(path) and perhaps C(value) or C(from). Nothing is written if the object stays the same.'
     type: list
     elements: dict
     aliases:
       - patch
   continue_on_error:
     description:
-      - Go on with the other objects when one fails, and let the task succeed. The failure is returned in C(error), with a warning.
+      - Go on with the other objects when one fails, and let the task succeed. The failure is returned in C(error),
+        with a warning.
     type: bool
     default: false
   validate:
     description:
-      - C(field_validation), as C(kubernetes.core.k8s) spells it. The cluster validates, and always refuses an invalid value.
+      - C(field_validation), as C(kubernetes.core.k8s) spells it. The cluster validates, and always refuses an invalid
+        value.
     type: dict
     suboptions:
       fail_on_error:
@@ -190,7 +209,9 @@ options:
     type: dict
   conditions:
     description:
-      - Conditions to set in that status, each with C(type), C(status) and perhaps C(reason) and C(message). Each replaces the one of its type, and the others stay. C(lastTransitionTime) is set when a condition's status changes.
+      - Conditions to set in that status, each with C(type), C(status) and perhaps C(reason) and C(message). Each
+        replaces the one of its type, and the others stay. C(lastTransitionTime) is set when a condition's status
+        changes.
     type: list
     elements: dict
   wait_condition:
@@ -229,7 +250,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -238,7 +261,8 @@ options:
     default: true
   field_validation:
     description:
-      - 'What to do about a field that the cluster does not know, and so drops: warn with the nearest known name, fail before anything is written, or say nothing.'
+      - 'What to do about a field that the cluster does not know, and so drops: warn with the nearest known name, fail
+        before anything is written, or say nothing.'
     type: str
     default: warn
     choices:
@@ -247,7 +271,8 @@ options:
       - ignore
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:
@@ -255,7 +280,8 @@ options:
       - metadata.managedFields
   mask_secrets:
     description:
-      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs, messages and the credentials of a disk's source are masked whatever this says.
+      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs,
+        messages and the credentials of a disk's source are masked whatever this says.
     type: bool
     default: true
 notes:
@@ -318,12 +344,15 @@ EXAMPLES = r"""
 RETURN = r"""
 result:
   description:
-    - 'The object as it was last seen, or as check mode predicts it; empty if there is none. For any number of objects but one it holds C(results): a list in the order given, each with C(changed) and the keys that one object would return.'
+    - 'The object as it was last seen, or as check mode predicts it; empty if there is none. For any number of objects
+      but one it holds C(results): a list in the order given, each with C(changed) and the keys that one object would
+      return.'
   type: dict
   returned: when it applies
 method:
   description:
-    - 'What was done with a single object: C(create), C(update) (also when nothing had to change), C(replace), C(apply) or C(delete).'
+    - 'What was done with a single object: C(create), C(update) (also when nothing had to change), C(replace), C(apply)
+      or C(delete).'
   type: str
   returned: when it applies
 duration:
@@ -333,7 +362,8 @@ duration:
   returned: when it applies
 kept_volumes:
   description:
-    - 'The volumes of a single VirtualMachine that stay although the definition says otherwise: hot-plugged or restored ones.'
+    - 'The volumes of a single VirtualMachine that stay although the definition says otherwise: hot-plugged or restored
+      ones.'
   type: list
   elements: str
   returned: when it applies
@@ -351,7 +381,8 @@ released_volumes:
   returned: when it applies
 error:
   description:
-    - 'The failure that C(continue_on_error) passed over, for a single object: its C(msg), and the C(status) and C(reason) of a refusal.'
+    - 'The failure that C(continue_on_error) passed over, for a single object: its C(msg), and the C(status) and
+      C(reason) of a refusal.'
   type: dict
   returned: when it applies
 msg:

@@ -6,10 +6,12 @@ module: kubevirt_resource_info
 short_description: Describes Kubernetes objects of any kind
 description:
   - Describes Kubernetes objects of any kind.
-  - Returns the objects that match a name or selectors, under the option names of C(kubernetes.core.k8s_info), and can wait until they are ready by the signs of their kind.
-  - Without a wait, no match is an empty success. A wait outlasts objects, and their CustomResourceDefinition, that do not exist yet or vanish for a while, and fails if it finds nothing in the end.
+  - Returns the objects that match a name or selectors, under the option names of C(kubernetes.core.k8s_info), and can
+    wait until they are ready by the signs of their kind.
+  - Without a wait, no match is an empty success. A wait outlasts objects, and their CustomResourceDefinition, that do
+    not exist yet or vanish for a while, and fails if it finds nothing in the end.
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -74,7 +76,8 @@ options:
     elements: str
   wait_count:
     description:
-      - Wait until at least this many matches are ready, whatever the others do. Without it, a wait needs one match or more, and all of them ready. Implies C(wait).
+      - Wait until at least this many matches are ready, whatever the others do. Without it, a wait needs one match or
+        more, and all of them ready. Implies C(wait).
     type: int
   wait:
     description:
@@ -93,7 +96,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -102,7 +107,8 @@ options:
     default: true
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:

@@ -7,10 +7,14 @@ short_description: Creates, changes, deletes and powers a KubeVirt virtual machi
 description:
   - Creates, changes, deletes and powers a KubeVirt virtual machine (VM).
   - Takes the options of kubevirt.core's module of this name, and the common ones of community.kubevirt's.
-  - 'An update merges into the stored VirtualMachine, and keeps what the cluster added: the firmware UUID and serial, MAC addresses, and hot-plugged disks. A task that gives only a name and a power option leaves the rest alone. C(state: patched) edits a VM without ever creating or starting one.'
-  - 'With a wait, the task returns once the VM is ready, stopped, paused or gone, and fails early with the cause if it is stuck. Even without one, a power state waits, up to C(wait_timeout), until KubeVirt can take its request: a VM that is still stopping cannot be started yet.'
+  - 'An update merges into the stored VirtualMachine, and keeps what the cluster added: the firmware UUID and serial,
+    MAC addresses, and hot-plugged disks. A task that gives only a name and a power option leaves the rest alone.
+    C(state: patched) edits a VM without ever creating or starting one.'
+  - 'With a wait, the task returns once the VM is ready, stopped, paused or gone, and fails early with the cause if it
+    is stuck. Even without one, a power state waits, up to C(wait_timeout), until KubeVirt can take its request: a VM
+    that is still stopping cannot be started yet.'
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -40,8 +44,12 @@ options:
     default: kubevirt.io/v1
   state:
     description:
-      - 'C(present) creates or updates the VM. C(absent) deletes it, and with it the disks of its DataVolume templates. C(patched) edits a VM that exists: it never creates or starts one, and fails if there is none.'
-      - The others do what C(present) does and then see to its power, under any run strategy. C(started), or C(running), also unpauses. C(restarted) replaces the VMI and C(rebooted) asks the guest to reboot; both act on every run, and start a stopped VM. C(paused) starts a stopped one paused. With C(keep_power), these three leave it stopped.
+      - 'C(present) creates or updates the VM. C(absent) deletes it, and with it the disks of its DataVolume templates.
+        C(patched) edits a VM that exists: it never creates or starts one, and fails if there is none.'
+      - The others do what C(present) does and then see to its power, under any run strategy. C(started), or
+        C(running), also unpauses. C(restarted) replaces the VMI and C(rebooted) asks the guest to reboot; both act on
+        every run, and start a stopped VM. C(paused) starts a stopped one paused. With C(keep_power), these three leave
+        it stopped.
     type: str
     default: present
     choices:
@@ -57,7 +65,8 @@ options:
   running:
     description:
       - Sets C(spec.running), which KubeVirt has deprecated in favour of C(run_strategy).
-      - 'With neither option, a new VM gets C(running: true) and an existing one keeps its strategy, but see C(keep_power).'
+      - 'With neither option, a new VM gets C(running: true) and an existing one keeps its strategy, but see
+        C(keep_power).'
     type: bool
   run_strategy:
     description:
@@ -71,12 +80,15 @@ options:
       - Once
   keep_power:
     description:
-      - Leave a stopped VM stopped, also when C(state) is C(restarted), C(rebooted) or C(paused). Without this, a C(present) task that describes the VM and gives no run option starts it, with a warning. A new VM runs either way.
+      - Leave a stopped VM stopped, also when C(state) is C(restarted), C(rebooted) or C(paused). Without this, a
+        C(present) task that describes the VM and gives no run option starts it, with a warning. A new VM runs either
+        way.
     type: bool
     default: false
   grace_period_seconds:
     description:
-      - Seconds that the guest gets to shut down when C(state) is C(stopped). C(0) cuts the power, which can lose data, and is the only value that KubeVirt takes for a restart.
+      - Seconds that the guest gets to shut down when C(state) is C(stopped). C(0) cuts the power, which can lose data,
+        and is the only value that KubeVirt takes for a restart.
     type: int
   restart_if_required:
     description:
@@ -100,20 +112,26 @@ options:
       - inline
   template:
     description:
-      - 'The template to create a missing VM from: an OpenShift Template or a KubeVirt VirtualMachineTemplate. A bare name is looked for in C(namespace) and then in C(openshift); write C(NAMESPACE/NAME) for any other. The other options override it.'
-      - It is not applied to a VM that exists, so generated values, such as a password, are made once. The VM starts if the template, C(state) or a run option says so.
+      - 'The template to create a missing VM from: an OpenShift Template or a KubeVirt VirtualMachineTemplate. A bare
+        name is looked for in C(namespace) and then in C(openshift); write C(NAMESPACE/NAME) for any other. The other
+        options override it.'
+      - It is not applied to a VM that exists, so generated values, such as a password, are made once. The VM starts if
+        the template, C(state) or a run option says so.
     type: str
   template_parameters:
     description:
-      - Values for the template's parameters. The one that names the VM defaults to C(name). If the VM exists and lacks one of the values, the task warns.
+      - Values for the template's parameters. The one that names the VM defaults to C(name). If the VM exists and lacks
+        one of the values, the task warns.
     type: dict
   spec:
     description:
-      - The spec of the VMIs, which goes to C(spec.template.spec). Mappings merge with the stored ones, null removes a key, and a list replaces the stored list. Cloud-init C(userData) and C(networkData) may be mappings.
+      - The spec of the VMIs, which goes to C(spec.template.spec). Mappings merge with the stored ones, null removes a
+        key, and a list replaces the stored list. Cloud-init C(userData) and C(networkData) may be mappings.
     type: dict
   instancetype:
     description:
-      - 'The instancetype that gives CPU and memory, such as C({name: u1.medium}). Another name clears the stored C(revisionName).'
+      - 'The instancetype that gives CPU and memory, such as C({name: u1.medium}). Another name clears the stored
+        C(revisionName).'
     type: dict
   preference:
     description:
@@ -121,25 +139,32 @@ options:
     type: dict
   data_volume_templates:
     description:
-      - DataVolumes that are created and deleted with the VM. The list replaces C(spec.dataVolumeTemplates) and attaches nothing; C(datavolumes) does attach.
+      - DataVolumes that are created and deleted with the VM. The list replaces C(spec.dataVolumeTemplates) and
+        attaches nothing; C(datavolumes) does attach.
     type: list
     elements: dict
   force:
     description:
-      - Replace the stored spec in place of merging into it. Needs C(spec) or C(definition). The run strategy, the firmware UUID and serial, MAC addresses, and hot-plugged and restored disks are kept. Losing a persistent TPM or EFI store warns.
+      - Replace the stored spec in place of merging into it. Needs C(spec) or C(definition). The run strategy, the
+        firmware UUID and serial, MAC addresses, and hot-plugged and restored disks are kept. Losing a persistent TPM
+        or EFI store warns.
     type: bool
     default: false
   vcpus:
     description:
-      - The number of vCPUs that the guest sees. It changes only the sockets where that gives the total, since KubeVirt can add those to a running guest. Not for a VM with an instancetype.
+      - The number of vCPUs that the guest sees. It changes only the sockets where that gives the total, since KubeVirt
+        can add those to a running guest. Not for a VM with an instancetype.
     type: int
   guest_memory:
     description:
-      - The memory that the guest sees, such as C(4Gi), which goes to C(spec.domain.memory.guest). A stored request for all of the memory follows it, unless that would keep a running guest from growing. Not for a VM with an instancetype.
+      - The memory that the guest sees, such as C(4Gi), which goes to C(spec.domain.memory.guest). A stored request for
+        all of the memory follows it, unless that would keep a running guest from growing. Not for a VM with an
+        instancetype.
     type: str
   memory:
     description:
-      - Memory to request, such as C(2Gi). Short for C(spec.domain.resources.requests.memory). On a VM that has C(spec.domain.memory.guest), a larger value resizes the guest, and a smaller one is only a request.
+      - Memory to request, such as C(2Gi). Short for C(spec.domain.resources.requests.memory). On a VM that has
+        C(spec.domain.memory.guest), a larger value resizes the guest, and a smaller one is only a request.
     type: str
   memory_limit:
     description:
@@ -159,7 +184,8 @@ options:
     type: str
   bootloader:
     description:
-      - The firmware. C(efi) has Secure Boot on unless C(spec) turns it off, and then also gets the SMM feature that it needs.
+      - The firmware. C(efi) has Secure Boot on unless C(spec) turns it off, and then also gets the SMM feature that it
+        needs.
     type: str
     choices:
       - bios
@@ -170,23 +196,29 @@ options:
     type: str
   disks:
     description:
-      - 'Disks, each an item of C(spec.domain.devices.disks) with its source under C(volume). They merge into the stored disks and volumes by name. C(state: absent) removes one, and keeps its data.'
+      - 'Disks, each an item of C(spec.domain.devices.disks) with its source under C(volume). They merge into the
+        stored disks and volumes by name. C(state: absent) removes one, and keeps its data.'
     type: list
     elements: dict
   interfaces:
     description:
-      - 'Network interfaces, each an item of C(spec.domain.devices.interfaces) with its network under C(network). They merge into the stored interfaces and networks by name, and a VM that had the pod network by default keeps it. C(state: absent) removes one; KubeVirt''s own C(up) and C(down) set its link.'
+      - 'Network interfaces, each an item of C(spec.domain.devices.interfaces) with its network under C(network). They
+        merge into the stored interfaces and networks by name, and a VM that had the pod network by default keeps it.
+        C(state: absent) removes one; KubeVirt''s own C(up) and C(down) set its link.'
     type: list
     elements: dict
   datavolumes:
     description:
-      - Disks that CDI fills, and that are deleted with the VM. Each gives a DataVolume template, a volume and a disk, which merge into the stored ones by name. In a new VM, the first that has a source comes before any empty disk.
+      - Disks that CDI fills, and that are deleted with the VM. Each gives a DataVolume template, a volume and a disk,
+        which merge into the stored ones by name. In a new VM, the first that has a source comes before any empty disk.
     type: list
     elements: dict
     suboptions:
       name:
         description:
-          - Name of the DataVolume, which must be unique in the namespace. C({vm}) stands for the VM's name, as in C("{vm}-root"). Its volume and disk get the same name, as far as that is valid, unless a volume already attaches it.
+          - Name of the DataVolume, which must be unique in the namespace. C({vm}) stands for the VM's name, as in
+            C("{vm}-root"). Its volume and disk get the same name, as far as that is valid, unless a volume already
+            attaches it.
         type: str
         required: true
       state:
@@ -203,7 +235,8 @@ options:
         type: dict
       data_source:
         description:
-          - In place of C(source), the DataSource of a golden image to copy. Without C(pvc.storage), the disk gets the image's size.
+          - In place of C(source), the DataSource of a golden image to copy. Without C(pvc.storage), the disk gets the
+            image's size.
         type: dict
         suboptions:
           name:
@@ -250,7 +283,9 @@ options:
               - Block
   cloud_init_nocloud:
     description:
-      - 'A cloud-init NoCloud source, for the VM''s cloud-init volume or a new one named C(ansiblecloudinitdisk). C(userData) and C(networkData) are text or a mapping. Each replaces the stored one whole, and leaves the other alone. C(state: absent) removes the volume.'
+      - 'A cloud-init NoCloud source, for the VM''s cloud-init volume or a new one named C(ansiblecloudinitdisk).
+        C(userData) and C(networkData) are text or a mapping. Each replaces the stored one whole, and leaves the other
+        alone. C(state: absent) removes the volume.'
     type: dict
   delete_options:
     description:
@@ -299,7 +334,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -308,7 +345,8 @@ options:
     default: true
   wait_for:
     description:
-      - 'What to wait for: C(ready), which is the default, an C(ip) address other than a link-local one, or a connected guest C(agent). The last two do not wait for a readiness probe to pass. Implies C(wait).'
+      - 'What to wait for: C(ready), which is the default, an C(ip) address other than a link-local one, or a connected
+        guest C(agent). The last two do not wait for a readiness probe to pass. Implies C(wait).'
     type: str
     choices:
       - ready
@@ -335,7 +373,8 @@ options:
         type: str
   field_validation:
     description:
-      - 'What to do about a field that the cluster does not know, and so drops: warn with the nearest known name, fail before anything is written, or say nothing.'
+      - 'What to do about a field that the cluster does not know, and so drops: warn with the nearest known name, fail
+        before anything is written, or say nothing.'
     type: str
     default: warn
     choices:
@@ -344,7 +383,8 @@ options:
       - ignore
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:
@@ -352,7 +392,8 @@ options:
       - metadata.managedFields
   mask_secrets:
     description:
-      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs, messages and the credentials of a disk's source are masked whatever this says.
+      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs,
+        messages and the credentials of a disk's source are masked whatever this says.
     type: bool
     default: true
 notes:
@@ -364,7 +405,8 @@ notes:
   - There is no option C(cpu_features). write it as spec.domain.cpu.features
   - There is no option C(cpu_limit). write it as spec.domain.resources.limits.cpu
   - There is no option C(cpu_shares). write it as spec.domain.resources.requests.cpu
-  - 'There is no option C(ephemeral). create a bare VirtualMachineInstance with kubevirt_resource, or use run_strategy: Once'
+  - 'There is no option C(ephemeral). create a bare VirtualMachineInstance with kubevirt_resource, or use run_strategy:
+    Once'
   - 'There is no option C(headless). write spec.domain.devices.autoattachGraphicsDevice: false'
   - There is no option C(hugepage_size). write it as spec.domain.memory.hugepages.pageSize
   - 'There is no option C(merge_type). remove it: updates always merge, and force: true replaces the spec'
@@ -450,7 +492,8 @@ EXAMPLES = r"""
 RETURN = r"""
 method:
   description:
-    - 'How the object was dealt with: C(create), C(update), C(replace) or C(delete). One that was already as wanted counts as updated.'
+    - 'How the object was dealt with: C(create), C(update), C(replace) or C(delete). One that was already as wanted
+      counts as updated.'
   type: str
   returned: when it applies
 result:
@@ -470,7 +513,8 @@ restart_required:
   returned: success
 kept_volumes:
   description:
-    - 'Volumes that stay although the task lacks them or names another disk: hot-plugged ones, and those on disks that a snapshot restore made. Not returned by a delete.'
+    - 'Volumes that stay although the task lacks them or names another disk: hot-plugged ones, and those on disks that
+      a snapshot restore made. Not returned by a delete.'
   type: list
   elements: str
   returned: when it applies
@@ -482,7 +526,8 @@ deleted_volumes:
   returned: when it applies
 released_volumes:
   description:
-    - 'The PVCs that the VM owned and that survive it, because something else uses them; or, after an edit, those that an item with C(state: absent) took out of it. They keep their data.'
+    - 'The PVCs that the VM owned and that survive it, because something else uses them; or, after an edit, those that
+      an item with C(state: absent) took out of it. They keep their data.'
   type: list
   elements: str
   returned: when it applies
@@ -504,7 +549,8 @@ node:
   returned: when it applies
 ssh_args:
   description:
-    - Arguments that lead ssh to this guest through the API server, for C(ansible_ssh_common_args) in C(add_host). They hold no secret, and name files on the host that ran the task. Not returned by a delete.
+    - Arguments that lead ssh to this guest through the API server, for C(ansible_ssh_common_args) in C(add_host). They
+      hold no secret, and name files on the host that ran the task. Not returned by a delete.
   type: str
   returned: when it applies
 """

@@ -6,11 +6,12 @@ module: kubevirt_vm_clone
 short_description: Makes a new VM from another one, or from a snapshot
 description:
   - Makes a new VM from another one, or from a snapshot.
-  - The clone is stopped, has copies of the disks, and gets its own MAC addresses and firmware ids. What is on the disks, such as the host name and SSH keys, is copied as it is.
+  - The clone is stopped, has copies of the disks, and gets its own MAC addresses and firmware ids. What is on the
+    disks, such as the host name and SSH keys, is copied as it is.
   - An existing VM of that name is no change if this module cloned it from the same source, and a failure otherwise.
   - It needs KubeVirt's feature gate C(Snapshot), and storage that has snapshots for every persistent disk.
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -56,7 +57,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -65,7 +68,8 @@ options:
     default: true
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:
@@ -73,7 +77,8 @@ options:
       - metadata.managedFields
   mask_secrets:
     description:
-      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs, messages and the credentials of a disk's source are masked whatever this says.
+      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs,
+        messages and the credentials of a disk's source are masked whatever this says.
     type: bool
     default: true
 notes:

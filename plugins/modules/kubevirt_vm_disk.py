@@ -6,10 +6,12 @@ module: kubevirt_vm_disk
 short_description: Attaches a PVC or DataVolume to a VM, or detaches it
 description:
   - Attaches a PVC or DataVolume to a VM, or detaches it.
-  - A running guest gets the disk at once, which needs KubeVirt's feature gate C(DeclarativeHotplugVolumes) or C(HotplugVolumes); check mode cannot tell whether one is on. A stopped VM has it from its next start.
-  - The disk stays through restarts and later runs of C(kubevirt_vm). Detaching never deletes data, and is refused for a disk that comes from C(dataVolumeTemplates).
+  - A running guest gets the disk at once, which needs KubeVirt's feature gate C(DeclarativeHotplugVolumes) or
+    C(HotplugVolumes); check mode cannot tell whether one is on. A stopped VM has it from its next start.
+  - The disk stays through restarts and later runs of C(kubevirt_vm). Detaching never deletes data, and is refused for
+    a disk that comes from C(dataVolumeTemplates).
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -71,7 +73,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -80,7 +84,8 @@ options:
     default: true
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:
@@ -88,7 +93,8 @@ options:
       - metadata.managedFields
   mask_secrets:
     description:
-      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs, messages and the credentials of a disk's source are masked whatever this says.
+      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs,
+        messages and the credentials of a disk's source are masked whatever this says.
     type: bool
     default: true
 """
@@ -125,7 +131,8 @@ volume:
   returned: success
 device:
   description:
-    - The device that KubeVirt gave the disk, such as C(sda). Empty while no guest has it. The guest may name it otherwise.
+    - The device that KubeVirt gave the disk, such as C(sda). Empty while no guest has it. The guest may name it
+      otherwise.
   type: str
   returned: success
 result:

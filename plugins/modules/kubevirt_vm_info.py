@@ -9,7 +9,7 @@ description:
   - Returns the VirtualMachines that match a name or selectors, and can wait until they are ready or stopped.
   - Without a wait, no match is an empty success. A wait that finds nothing fails.
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -29,7 +29,8 @@ options:
     default: kubevirt.io/v1
   running:
     description:
-      - Set this to C(false) to wait until the matches are stopped rather than ready. It does not filter them, and does nothing without a wait.
+      - Set this to C(false) to wait until the matches are stopped rather than ready. It does not filter them, and does
+        nothing without a wait.
     type: bool
   name:
     description:
@@ -51,7 +52,8 @@ options:
     elements: str
   wait_count:
     description:
-      - Wait until at least this many matches are ready, whatever the others do. Without it, a wait needs one match or more, and all of them ready. Implies C(wait).
+      - Wait until at least this many matches are ready, whatever the others do. Without it, a wait needs one match or
+        more, and all of them ready. Implies C(wait).
     type: int
   wait:
     description:
@@ -70,7 +72,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -79,7 +83,8 @@ options:
     default: true
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:

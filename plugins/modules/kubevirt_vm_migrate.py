@@ -6,10 +6,12 @@ module: kubevirt_vm_migrate
 short_description: Live-migrates a VM to another node
 description:
   - Live-migrates a VM to another node.
-  - With C(target_node) or C(source_node) the task changes nothing if the guest is already where it should be. Without either it is an action, and migrates each time. A migration that is under way is joined.
-  - A VM that cannot be migrated fails the task beforehand, with KubeVirt's reason. A timeout leaves the migration running, and says so.
+  - With C(target_node) or C(source_node) the task changes nothing if the guest is already where it should be. Without
+    either it is an action, and migrates each time. A migration that is under way is joined.
+  - A VM that cannot be migrated fails the task beforehand, with KubeVirt's reason. A timeout leaves the migration
+    running, and says so.
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -63,7 +65,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -72,7 +76,8 @@ options:
     default: true
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:
@@ -80,7 +85,8 @@ options:
       - metadata.managedFields
   mask_secrets:
     description:
-      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs, messages and the credentials of a disk's source are masked whatever this says.
+      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs,
+        messages and the credentials of a disk's source are masked whatever this says.
     type: bool
     default: true
 notes:
@@ -115,7 +121,8 @@ source_node:
   returned: success
 target_node:
   description:
-    - The node that the guest is on, or is going to. It equals C(source_node) if the guest stays, and is empty while the scheduler has yet to choose.
+    - The node that the guest is on, or is going to. It equals C(source_node) if the guest stays, and is empty while
+      the scheduler has yet to choose.
   type: str
   returned: success
 result:

@@ -6,10 +6,11 @@ module: kubevirt_vm_service
 short_description: Manages a Service in front of one VM
 description:
   - Manages a Service in front of one VM.
-  - The Service selects that VM and no other, also after a restart or a migration. The VM is not changed, and need not be running. Node ports that the cluster has assigned stay.
+  - The Service selects that VM and no other, also after a restart or a migration. The VM is not changed, and need not
+    be running. Node ports that the cluster has assigned stay.
   - The Service outlives the VM, so that one which is made again has the same address.
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -36,7 +37,8 @@ options:
     type: str
   ports:
     description:
-      - All of the Service's ports. A new Service needs at least one; an existing one keeps its own if this is not given.
+      - All of the Service's ports. A new Service needs at least one; an existing one keeps its own if this is not
+        given.
     type: list
     elements: dict
     suboptions:
@@ -51,7 +53,8 @@ options:
         type: int
       node_port:
         description:
-          - The port on every node, for the types C(NodePort) and C(LoadBalancer). If not given, the cluster assigns one, which then stays.
+          - The port on every node, for the types C(NodePort) and C(LoadBalancer). If not given, the cluster assigns
+            one, which then stays.
         type: int
       protocol:
         description:
@@ -107,7 +110,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -116,7 +121,8 @@ options:
     default: true
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:
@@ -124,7 +130,8 @@ options:
       - metadata.managedFields
   mask_secrets:
     description:
-      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs, messages and the credentials of a disk's source are masked whatever this says.
+      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs,
+        messages and the credentials of a disk's source are masked whatever this says.
     type: bool
     default: true
 notes:
@@ -164,7 +171,8 @@ EXAMPLES = r"""
 RETURN = r"""
 address:
   description:
-    - The load balancer's IP address or host name for that type, and the cluster IP for the others. Empty while there is none.
+    - The load balancer's IP address or host name for that type, and the cluster IP for the others. Empty while there
+      is none.
   type: str
   returned: success
 ports:
@@ -186,7 +194,8 @@ ports:
       returned: success
     node_port:
       description:
-        - The port on every node, for the types C(NodePort) and C(LoadBalancer). If not given, the cluster assigns one, which then stays.
+        - The port on every node, for the types C(NodePort) and C(LoadBalancer). If not given, the cluster assigns one,
+          which then stays.
       type: int
       returned: when it applies
     protocol:

@@ -6,11 +6,13 @@ module: kubevirt_vm_snapshot
 short_description: Takes, deletes and restores snapshots of a VM
 description:
   - Takes, deletes and restores snapshots of a VM.
-  - KubeVirt reports success for a snapshot that leaves out a disk whose storage has no snapshots. This module fails and names the disk, unless C(allow_partial) is set.
-  - A restore is an action, and always a change. It discards what was written to the disks since the snapshot, and puts the VM on new PVCs, which C(kubevirt_vm) then keeps. A run that was cut off rejoins its restore.
+  - KubeVirt reports success for a snapshot that leaves out a disk whose storage has no snapshots. This module fails
+    and names the disk, unless C(allow_partial) is set.
+  - A restore is an action, and always a change. It discards what was written to the disks since the snapshot, and puts
+    the VM on new PVCs, which C(kubevirt_vm) then keeps. A run that was cut off rejoins its restore.
   - It needs KubeVirt's feature gate C(Snapshot).
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -36,7 +38,8 @@ options:
     type: str
   generate_name:
     description:
-      - A prefix for the name of a new snapshot, in place of C(name). Each run takes another, unless one with this prefix is still being taken.
+      - A prefix for the name of a new snapshot, in place of C(name). Each run takes another, unless one with this
+        prefix is still being taken.
     type: str
   namespace:
     description:
@@ -49,7 +52,8 @@ options:
     type: str
   keep_last:
     description:
-      - Once the snapshot is ready and complete, delete all but the newest this many of the complete snapshots that this module took of the VM. Partial, failed and others' snapshots are neither counted nor deleted.
+      - Once the snapshot is ready and complete, delete all but the newest this many of the complete snapshots that
+        this module took of the VM. Partial, failed and others' snapshots are neither counted nor deleted.
     type: int
   allow_partial:
     description:
@@ -58,7 +62,8 @@ options:
     default: false
   stop_vm:
     description:
-      - Let a restore stop a running VM. It gets its power state and run strategy back afterwards, and the task lasts until then even without C(wait).
+      - Let a restore stop a running VM. It gets its power state and run strategy back afterwards, and the task lasts
+        until then even without C(wait).
     type: bool
     default: false
   failure_deadline:
@@ -82,7 +87,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -91,7 +98,8 @@ options:
     default: true
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:
@@ -99,7 +107,8 @@ options:
       - metadata.managedFields
   mask_secrets:
     description:
-      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs, messages and the credentials of a disk's source are masked whatever this says.
+      - Mask cloud-init, Ignition and sysprep data, Secret values and CDI clone tokens in the returned objects. Diffs,
+        messages and the credentials of a disk's source are masked whatever this says.
     type: bool
     default: true
 notes:

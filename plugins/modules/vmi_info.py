@@ -6,11 +6,12 @@ module: vmi_info
 short_description: Describes KubeVirt virtual machine instances (VMIs)
 description:
   - Describes KubeVirt virtual machine instances (VMIs).
-  - Returns the VirtualMachineInstances that match a name or selectors, and can wait until they are ready, have an address or have a connected guest agent.
+  - Returns the VirtualMachineInstances that match a name or selectors, and can wait until they are ready, have an
+    address or have a connected guest agent.
   - Without a wait, no match is an empty success. A wait that finds nothing fails.
   - This module is also called C(kubevirt_vmi_info).
 author:
-  - The virtgo.kubevirt contributors
+  - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
   check_mode:
     description: Predicts the result without changing anything.
@@ -53,7 +54,8 @@ options:
     elements: str
   wait_count:
     description:
-      - Wait until at least this many matches are ready, whatever the others do. Without it, a wait needs one match or more, and all of them ready. Implies C(wait).
+      - Wait until at least this many matches are ready, whatever the others do. Without it, a wait needs one match or
+        more, and all of them ready. Implies C(wait).
     type: int
   wait:
     description:
@@ -72,7 +74,9 @@ options:
     default: 5
   stuck_timeout:
     description:
-      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early failure off.
+      - Fail early when a fault that does not mend itself, such as a bad image, has lasted this many seconds. Lack of
+        capacity never counts. The default is the larger of 60 and a quarter of C(wait_timeout); C(0) turns early
+        failure off.
     type: int
   progress:
     description:
@@ -81,7 +85,8 @@ options:
     default: true
   hidden_fields:
     description:
-      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0]) or C(metadata.annotations[example.org/key]). A given list replaces the default.
+      - Fields to leave out of the returned objects and the diff, such as C(status), C(spec.template.spec.volumes[0])
+        or C(metadata.annotations[example.org/key]). A given list replaces the default.
     type: list
     elements: str
     default:
@@ -89,7 +94,8 @@ options:
       - metadata.managedFields
   wait_for:
     description:
-      - 'What to wait for: C(ready), which is the default, an C(ip) address other than a link-local one, or a connected guest C(agent). The last two do not wait for a readiness probe to pass. Implies C(wait).'
+      - 'What to wait for: C(ready), which is the default, an C(ip) address other than a link-local one, or a connected
+        guest C(agent). The last two do not wait for a readiness probe to pass. Implies C(wait).'
     type: str
     choices:
       - ready

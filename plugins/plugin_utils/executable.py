@@ -23,7 +23,7 @@ def find(platform: str | None = None) -> str:
     if platform is None:
         uname = os.uname()
         platform = platform_of(uname.sysname, uname.machine)
-    shipped = os.path.join(COLLECTION, "bin", platform.replace("/", "_"), NAME)
+    shipped = os.path.join(COLLECTION, "libexec", platform.replace("/", "_"), NAME)
     if os.path.isfile(shipped):
         return shipped
     return source.build_once(platform)

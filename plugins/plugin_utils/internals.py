@@ -102,7 +102,7 @@ class Task:
                     # Older versions write an args file with the plain JSON encoder.
                     module_args=json.loads(encode(args)),
                     task_vars=self._vars,
-                    wrap_async=self.is_async and not action._connection.has_native_async,
+                    wrap_async=self.is_async,
                 )
             )
         finally:

@@ -68,7 +68,8 @@ def parse_result(status: int, stdout: str, stderr: str) -> dict[str, Any]:
 
 
 def _exchange(child: subprocess.Popen[bytes], args: bytes, on_progress: Callable[[str], None]) -> tuple[bytes, bytes]:
-    assert child.stdin and child.stdout and child.stderr
+    if not (child.stdin and child.stdout and child.stderr):
+        raise ValueError("the child needs three pipes")
     # The executable reads all of its input before it writes, or refuses it and says why.
     with contextlib.suppress(BrokenPipeError), child.stdin:
         child.stdin.write(args)

@@ -20,6 +20,8 @@ const (
 	Oldest Version = "oldest"
 	// Peer also has kubevirt.core, kubernetes.core and the Python client.
 	Peer Version = "peer"
+	// Tools also has Molecule and ansible-runner.
+	Tools Version = "tools"
 )
 
 // Bin returns the folder of the version's commands.

@@ -42,15 +42,15 @@ func TestEveryNameGetsAStubAndARoute(t *testing.T) {
 	files := demoFiles(t)
 	assert.Equal(t, []string{
 		"docs/modules.md", "docs/modules/demo.md", "meta/runtime.yml", "plugins/action/demo.py", "plugins/action/old_demo.py",
-		"plugins/doc_fragments/connection.py", "plugins/modules/demo.py", "plugins/modules/old_demo.py",
+		"plugins/doc_fragments/connection.py", "plugins/modules/demo.py", "plugins/modules/old_demo.py", "tests/sanity/ignore.txt",
 	}, slices.Sorted(maps.Keys(files)))
 	assert.YAMLEq(t, `
 requires_ansible: ">=2.14.0"
 action_groups: {kubevirt: [demo, old_demo]}
 plugin_routing:
   modules:
-    demo: {action_plugin: virtgo.kubevirt.module}
-    old_demo: {action_plugin: virtgo.kubevirt.module}
+    demo: {action_plugin: virtgo.kubevirt.demo}
+    old_demo: {action_plugin: virtgo.kubevirt.old_demo}
 `, string(files["meta/runtime.yml"]))
 }
 
@@ -66,7 +66,7 @@ description:
   - make a <thing>, and keep it;
   - select `+"`a in (b)`"+`.
   - This module is also called C(demo).
-author: [The virtgo.kubevirt contributors]
+author: [The virtgo.kubevirt contributors (!UNKNOWN)]
 attributes:
   check_mode: {description: Predicts the result without changing anything., support: full}
   diff_mode: {description: "Shows what changed, or would change in check mode.", support: full}

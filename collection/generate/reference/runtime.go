@@ -1,7 +1,9 @@
 package reference
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"virtgo.kubevirt/collection/generate/output"
 )
@@ -12,22 +14,19 @@ import (
 const actionAlias = "# " + output.Notice + `
 """Has Ansible load the action plugin once, and not in every task's worker."""
 
-from .module import ActionModule
+from ..plugin_utils.action import ActionModule
 
 __all__ = ["ActionModule"]
 `
 
-// runtime returns meta/runtime.yml, which routes each name to the action plugin
+// runtime returns meta/runtime.yml, which routes each name to its action plugin
 // and puts it in the group that module_defaults can address.
 func (c *Collection) runtime() ([]byte, error) {
-	var names []string
-	for _, module := range c.Modules {
-		names = append(names, module.names()...)
-	}
-	slices.Sort(names)
+	names := c.names()
+	// Without a route, a name that another collection redirects here would find no action plugin.
 	var routes mapping
 	for _, name := range names {
-		routes = append(routes, pair{name, mapping{{"action_plugin", collectionName + ".module"}}})
+		routes = append(routes, pair{name, mapping{{"action_plugin", collectionName + "." + name}}})
 	}
 	text, err := mapping{
 		{"requires_ansible", ">=2.14.0"},
@@ -35,4 +34,25 @@ func (c *Collection) runtime() ([]byte, error) {
 		{"plugin_routing", mapping{{"modules", routes}}},
 	}.text()
 	return []byte("# " + output.Notice + "\n---\n" + text), err
+}
+
+func (c *Collection) names() (names []string) {
+	for _, module := range c.Modules {
+		names = append(names, module.names()...)
+	}
+	slices.Sort(names)
+	return names
+}
+
+// sanityIgnores returns the exceptions to ansible-test sanity. It wants each module under the GPL, and ours are under Apache-2.0.
+func (c *Collection) sanityIgnores() ([]byte, error) {
+	var lines strings.Builder
+	plugins := []string{"inventory/kubevirt", "lookup/resource", "lookup/ssh_tunnel"}
+	for _, name := range c.names() {
+		plugins = append(plugins, "modules/"+name)
+	}
+	for _, plugin := range plugins {
+		fmt.Fprintf(&lines, "plugins/%s.py validate-modules:missing-gplv3-license # Apache-2.0\n", plugin)
+	}
+	return []byte(lines.String()), nil
 }

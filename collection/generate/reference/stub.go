@@ -22,7 +22,8 @@ func (m *Module) stub(name string) ([]byte, error) {
 		{"module", name},
 		{"short_description", strings.ReplaceAll(m.Summary, "`", "")},
 		{"description", description.ansible()},
-		{"author", []string{"The " + collectionName + " contributors"}},
+		// Ansible wants an author's GitHub account, or this word in its place.
+		{"author", []string{"The " + collectionName + " contributors (!UNKNOWN)"}},
 		{"attributes", m.attributes()},
 	}.
 		with(m.Connects, "extends_documentation_fragment", []string{collectionName + "." + connectionFragment}).
@@ -95,6 +96,9 @@ func typeMapping(entry Entry) mapping {
 
 // pythonAssignment sets a variable to a text of whole lines.
 func pythonAssignment(variable, text string) (string, error) {
+	if variable != "EXAMPLES" {
+		text = folded(text)
+	}
 	for _, quotes := range []string{`"""`, `'''`} {
 		if !strings.Contains(text, quotes) {
 			return fmt.Sprintf("%s = r%s\n%s%[2]s\n", variable, quotes, text), nil

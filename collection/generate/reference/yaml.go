@@ -2,6 +2,7 @@ package reference
 
 import (
 	"bytes"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -46,4 +47,24 @@ func (m mapping) text() (string, error) {
 	}
 	err := encoder.Close()
 	return out.String(), err
+}
+
+// folded breaks the long sentences of YAML text, since Ansible's sanity tests allow 160 columns.
+// Inside a plain or quoted scalar, a line break with more indentation reads as one space.
+func folded(text string) string {
+	const width = 120
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		indent := strings.Repeat(" ", len(line)-len(strings.TrimLeft(line, " "))+2)
+		for len(line) > width+1 {
+			at := strings.LastIndex(line[:width], " ")
+			if at <= len(indent)+len("description: ") || line[at-1] == ' ' || line[at+1] == ' ' {
+				break
+			}
+			out.WriteString(line[:at] + "\n")
+			line = indent + line[at+1:]
+		}
+		out.WriteString(line)
+	}
+	return out.String()
 }

@@ -182,7 +182,7 @@ func TestALocalTaskCopiesNothing(t *testing.T) {
 		  environment: {MARK: set-by-the-task}
 	`, harness.Flags("-vvvv")).OK()
 
-	output.Shows("EXEC " + filepath.Join(harness.Collections(t), collectionFolder, "bin"))
+	output.Shows("EXEC " + filepath.Join(harness.Collections(t), collectionFolder, "libexec"))
 	output.Hides("PUT ", "/bin/sh", "set-by-the-task")
 }
 
@@ -191,7 +191,7 @@ func TestAnExecutableThatLostItsModeStillRuns(t *testing.T) {
 	h := harness.NewInert(t)
 	collections := filepath.Join(h.Dir, "unzipped")
 	unzipped := copyCollection(t, collections)
-	h.Command(append([]string{"chmod", "a-x"}, glob(t, collections, collectionFolder, "bin/*/*")...)).OK()
+	h.Command(append([]string{"chmod", "a-x"}, glob(t, collections, collectionFolder, "libexec/*/*")...)).OK()
 
 	h.Tasks(`- virtgo.kubevirt.vmi_info: {namespace: $NS}`, unzipped).OK()
 
@@ -203,7 +203,7 @@ func standIn(t *testing.T, h *harness.Harness, script string) harness.Option {
 	t.Helper()
 	collections := filepath.Join(h.Dir, "stand-in")
 	selected := copyCollection(t, collections)
-	program, err := filepath.Rel(h.Dir, glob(t, collections, collectionFolder, "bin/*/*")[0])
+	program, err := filepath.Rel(h.Dir, glob(t, collections, collectionFolder, "libexec/*/*")[0])
 	require.NoError(t, err)
 	h.WriteFile(program, "#!/bin/sh\n"+script+"\n")
 	return selected

@@ -76,7 +76,7 @@ func assertStatic(t *testing.T, path string) {
 func TestTheTarball(t *testing.T) {
 	t.Parallel()
 	dist := t.TempDir()
-	developerRuns(t, "make", "dist", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "DIST="+dist)
+	developerRuns(t, "make", "dist", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "DIST="+dist, "REPOSITORY=https://example.org/source")
 	tarballs := glob(t, dist, "virtgo-kubevirt-*.tar.gz")
 	require.Len(t, tarballs, 1)
 	tarball := tarballs[0]
@@ -85,7 +85,7 @@ func TestTheTarball(t *testing.T) {
 		folder, installed := install(h, tarball, version)
 		h.Ansible("python", version, harness.Flags("-c", "import kubernetes")).Failed("No module named 'kubernetes'")
 		runJob(t, h, version, installed, onlyOnPath(t)).Hides(building, "WARNING")
-		assertStatic(t, glob(t, folder, "bin/*/virtgo_kubevirt")[0])
+		assertStatic(t, glob(t, folder, "libexec/*/virtgo_kubevirt")[0])
 		return folder, installed
 	}
 
@@ -104,9 +104,10 @@ func TestTheTarball(t *testing.T) {
 		for _, library := range linked.Deps {
 			assert.NotEmpty(t, glob(t, folder, "licenses", library.Path, "[LlC]*"), library.Path)
 		}
+		assert.Equal(t, "https://example.org/source", h.Parse(harness.ReadFile(t, folder, "MANIFEST.json")).Text("collection_info.repository"))
 		assert.Contains(t, harness.ReadFile(t, folder, "licenses/go/LICENSE"), "The Go Authors")
 
-		require.NoError(t, os.RemoveAll(filepath.Join(folder, "bin")))
+		require.NoError(t, os.RemoveAll(filepath.Join(folder, "libexec")))
 		h.Tasks(`- virtgo.kubevirt.vmi_info: {namespace: $NS}`, append(withGo(t), installed)...).OK().Shows(building)
 	})
 

@@ -183,7 +183,7 @@ func TestAHostGetsTheExecutableOfItsOwnPlatform(t *testing.T) {
 	collections := copyCollection(t, filepath.Join(h.Dir, "collections"))
 	// The host only claims to be another kind of machine, so its executable is ours with a mark.
 	marked := harness.ReadFile(t, harness.Executable(t)) + "for s390x"
-	h.WriteFile(filepath.Join("collections", collectionFolder, "bin/linux_s390x/virtgo_kubevirt"), marked)
+	h.WriteFile(filepath.Join("collections", collectionFolder, "libexec/linux_s390x/virtgo_kubevirt"), marked)
 	h.WriteFile("claims/uname", "#!/bin/sh\necho Linux $MACHINE\n")
 	b.give(login, ".kube/config", harness.ReadFile(t, jobAccount(h).Kubeconfig))
 

@@ -12,7 +12,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 # Ansible keeps no bytecode of a collection, so what a local task does not need is imported later.
-from ..plugin_utils import executable, installation, internals, process
+from . import executable, installation, internals, process
 
 
 class ActionModule(ActionBase):
@@ -36,7 +36,7 @@ class ActionModule(ActionBase):
                 path = executable.find()
                 if os.access(path, os.X_OK):
                     return _run_in_place(task, path, args)
-            from ..plugin_utils import remote
+            from . import remote
 
             return remote.run(task, args())
         except installation.UnavailableError as error:
