@@ -23,7 +23,11 @@ rules:
       - virtualmachineinstances/unpause
       - virtualmachineinstances/softreboot
     verbs: [update]
-  # Only for state: migrated.
+  # Only to tell what another instancetype or preference means for a running guest. It changes nothing.
+  - apiGroups: [subresources.kubevirt.io]
+    resources: [expand-vm-spec]
+    verbs: [update]
+  # Only for state: migrated and migrate_if_required.
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstancemigrations]
     verbs: [get, list, watch, create]

@@ -1,6 +1,8 @@
 # Optional: list on events, and get, list and watch on datavolumes.cdi.kubevirt.io, add recent warnings and the
 # importer's own error to a failed wait.
 # Cloning a disk from another namespace needs the right to do so there.
+# Get on nodes, in a ClusterRole, tells whether the guest's node meets a new nodeSelector or affinity; without it, a rule
+# that the guest was not placed under counts as pending. List on nodes, and on pods for pod affinity, checks a migration beforehand.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -10,7 +12,7 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines]
     verbs: [get, list, watch, create, patch, update, delete]
-  # For wait_for: ip, and for ip_address and node in the result. Without this rule the VirtualMachine's status decides.
+  # For wait_for: ip, and for ip_address, node and pending_changes in the result. Without this rule the VirtualMachine's status decides.
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstances]
     verbs: [get, list, watch]
@@ -57,3 +59,11 @@ rules:
   - apiGroups: [instancetype.kubevirt.io]
     resources: [virtualmachinepreferences]
     verbs: [get]
+  # Only to tell what another instancetype or preference means for a running guest. It changes nothing.
+  - apiGroups: [subresources.kubevirt.io]
+    resources: [expand-vm-spec]
+    verbs: [update]
+  # Only for migrate_if_required.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstancemigrations]
+    verbs: [get, list, watch, create]

@@ -13,6 +13,7 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/kube/wait"
+	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/virt"
 )
 
@@ -37,7 +38,7 @@ func (t *Task) Create(ctx context.Context, ref object.Ref, fields object.Object)
 	strict.FieldValidation = apply.Strict
 	outcome, err := strict.Apply(ctx, apply.Goal{Ref: ref, Known: new(object.Object), Plan: apply.CreateOnly(object.Merge(ref.Stub(), fields))})
 	if unknown, found := errors.AsType[*apply.UnknownFieldsError](err); found {
-		return nil, fmt.Errorf("cannot create %s: the cluster's KubeVirt is too old to know the field %s", ref, strings.Join(unknown.Paths, ", "))
+		return nil, fmt.Errorf("cannot create %s: the cluster's KubeVirt is too old to know the field %s", ref, strings.Join(unknown.Paths, ", ")+phrase.InBrackets(virt.Needs(unknown.Paths...)))
 	}
 	// After a lost reply, KubeVirt's webhook refuses the second attempt on account of the first.
 	if client.AsError(err).Uncertain {

@@ -4,6 +4,7 @@ package task
 
 import (
 	"cmp"
+	"sync"
 
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/kube/apply"
@@ -45,12 +46,14 @@ type Task struct {
 	// masks is the runner, but for a Part.
 	runner, masks *ansible.Runner
 	progress      func(line string)
+	// answers serves Recall.
+	answers *sync.Map
 }
 
 // Open connects, without a request, and starts the deadline. needWait names the options that make no sense without a wait.
 func Open(runner *ansible.Runner, opts Options, needWait ...string) (*Task, error) {
 	HideArguments(runner)
-	t := &Task{runner: runner, masks: runner, progress: runner.Progress, Writer: apply.Writer{
+	t := &Task{runner: runner, masks: runner, progress: runner.Progress, answers: &sync.Map{}, Writer: apply.Writer{
 		Changes: &apply.ChangeSet{}, Conceal: runner.MaskInMessages, CheckMode: runner.CheckMode, DiffMode: runner.DiffMode,
 		OtherManager: func(stored object.Object, deleted bool) string {
 			return virt.OtherManager(stored, deleted, client.FieldManager)

@@ -17,6 +17,8 @@ var (
 	Restores         = object.Resource{APIVersion: "snapshot.kubevirt.io/v1beta1", Kind: "VirtualMachineRestore", Plural: "virtualmachinerestores"}
 	Clones           = object.Resource{APIVersion: "clone.kubevirt.io/v1beta1", Kind: "VirtualMachineClone", Plural: "virtualmachineclones"}
 
+	KubeVirts = object.Resource{APIVersion: "kubevirt.io/v1", Kind: "KubeVirt", Plural: "kubevirts"}
+
 	DataVolumes = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "DataVolume", Plural: "datavolumes"}
 	CDIConfigs  = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "CDIConfig", Plural: "cdiconfigs", ClusterScoped: true}
 )
@@ -27,7 +29,7 @@ func Kinds() []object.Resource {
 	return []object.Resource{
 		VMs, VMIs, Migrations, Snapshots, SnapshotContents, Restores, Clones, DataVolumes, CDIConfigs, pools,
 		VMs.At("kubevirt.io/v1alpha3"), VMIs.At("kubevirt.io/v1alpha3"), pools.At("pool.kubevirt.io/v1alpha1"),
-		{APIVersion: "kubevirt.io/v1", Kind: "KubeVirt", Plural: "kubevirts"},
+		KubeVirts,
 		{APIVersion: "kubevirt.io/v1", Kind: "VirtualMachineInstanceReplicaSet", Plural: "virtualmachineinstancereplicasets"},
 	}
 }

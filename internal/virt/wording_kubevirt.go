@@ -12,6 +12,7 @@ const (
 	InstancetypeConflict wording.Phrase = "conflicts with selected instance type"
 	TemplateField        wording.Phrase = "spec.dataVolumeTemplate["
 	RequestUnderway      wording.Phrase = "already underway"
+	UnsupportedState     wording.Phrase = "interface state value is unsupported: "
 	MigrationInFlight    wording.Phrase = "in-flight migration"
 	// These three are matched in lower case.
 	gateOff      wording.Phrase = "feature gate"

@@ -39,7 +39,7 @@ func Module() ansible.Module {
 }
 
 func run(ctx context.Context, runner *ansible.Runner, opts *options, res *result) error {
-	if err := opts.Target.WaitCondition.Settle(); err != nil {
+	if err := opts.Target.Settle(); err != nil {
 		return err
 	}
 	t, err := info.Open(runner, &opts.Lookup, status.TargetOptions()...)

@@ -129,10 +129,18 @@ func TestVMRequestBudget(t *testing.T) {
 	costs(1, vmTask(h, "run_strategy: Always"), false)
 	costs(1, vmTask(h, "state: started"), false)
 	costs(1, vmTask(h, "restart_if_required: true"), false)
-	for _, edit := range []string{"labels: {a: b}", "annotations: {a: b}, restart_if_required: true", "preference: {name: fedora}", "cpu_cores: 2", "spec: {domain: {cpu: null}}"} {
+	for _, edit := range []string{"labels: {a: b}", "annotations: {a: b}, restart_if_required: true"} {
 		costs(3, "{name: web, "+edit+"}", true)
 		settle("state: started")
 	}
+	// An edit of the guest adds the watch for KubeVirt's judgement, and a preference its expansion.
+	for _, edit := range []string{"cpu_cores: 2", "spec: {domain: {cpu: null}}"} {
+		costs(4, "{name: web, "+edit+"}", true)
+		settle("state: started")
+	}
+	costs(5, "{name: web, preference: {name: fedora}}", true)
+	settle("state: started")
+	costs(1, "{name: web, state: started}", false)
 	costs(2, "{name: web, run_strategy: Halted}", true)
 	settle("state: stopped")
 	costs(1, "{name: web, state: stopped}", false)

@@ -3,13 +3,13 @@ package migration
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt/live"
+	"virtgo.kubevirt/internal/virt/placement"
 	"virtgo.kubevirt/internal/virt/status"
 )
 
@@ -76,36 +76,19 @@ func ended(migration object.Object) bool {
 
 // Obstacle says why a VMI, which may be missing, cannot be migrated at all, or returns nil.
 func Obstacle(vmi object.Object) error {
-	migratable := vmi.Condition(string(kubevirtv1.VirtualMachineInstanceIsMigratable))
-	switch pinned := vmi.String("spec", "nodeSelector", corev1.LabelHostname); {
+	rules, err := placement.RulesOf(vmi)
+	switch {
 	case vmi == nil || status.Finished(vmi):
 		return ErrNotRunning
 	case vmi.Deleting():
 		return fmt.Errorf("%w: it is shutting down", ErrNotRunning)
 	case status.Phase(vmi) != kubevirtv1.Running:
 		return fmt.Errorf("%w yet: %s", ErrNotRunning, status.VMIReady(vmi).Summary)
-	case migratable.False():
-		return fmt.Errorf("it is not live-migratable (%s)", migratable.Cause())
-	case pinned == nodeOf(vmi):
-		return fmt.Errorf("its nodeSelector ties it to the node %s", pinned)
+	case live.Immovable(vmi) != "":
+		return errors.New(live.Immovable(vmi))
+	case rules.Pinned() != "":
+		return fmt.Errorf("its %s ties it to the node %s", rules.Pinned(), nodeOf(vmi))
 	default:
-		return nil
+		return err
 	}
-}
-
-// misfit says why a node cannot take a VMI, or returns nil. KubeVirt would try for minutes and then give no reason.
-func misfit(vmi, node object.Object) error {
-	tolerant := slices.ContainsFunc(vmi.Items("spec", "tolerations"), func(toleration object.Object) bool {
-		return toleration.String("key") == "" || toleration.String("key") == corev1.TaintNodeUnschedulable
-	})
-	if node.Bool("spec", "unschedulable") && !tolerant {
-		return fmt.Errorf("the node %s is cordoned", node.Name())
-	}
-	selector := vmi.Map("spec", "nodeSelector")
-	for _, key := range slices.Sorted(maps.Keys(selector)) {
-		if node.Get("metadata", "labels", key) != selector[key] {
-			return fmt.Errorf("its nodeSelector asks for %s=%s, which the node %s does not have", key, selector[key], node.Name())
-		}
-	}
-	return nil
 }

@@ -28,14 +28,6 @@ func TestObstacle(t *testing.T) {
 	}
 }
 
-func TestMisfit(t *testing.T) {
-	t.Parallel()
-	cordoned := objecttest.Parse(t, `{metadata: {name: b, labels: {zone: east}}, spec: {unschedulable: true}}`)
-	assert.ErrorContains(t, misfit(nil, cordoned), "b is cordoned")
-	assert.NoError(t, misfit(objecttest.Parse(t, `spec: {tolerations: [{operator: Exists}], nodeSelector: {zone: east}}`), cordoned))
-	assert.ErrorContains(t, misfit(objecttest.Parse(t, `spec: {tolerations: [{operator: Exists}], nodeSelector: {gpu: ""}}`), cordoned), "asks for gpu=")
-}
-
 func TestWhichMigrationsServeAGoal(t *testing.T) {
 	t.Parallel()
 	vmi := objecttest.Parse(t, `status: {phase: Running, nodeName: a, migrationState: {migrationUid: placed, targetNode: b}}`)

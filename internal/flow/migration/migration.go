@@ -13,6 +13,7 @@ import (
 
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/wording"
 	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/status"
@@ -53,7 +54,7 @@ func Migrate(ctx context.Context, t *task.Task, ref object.Ref, goal Goal, share
 	idle := m.shared.showsIdle(m.ref)
 	for range maxRounds {
 		if again, err := m.round(ctx, idle); !again || err != nil {
-			return m.report(), err
+			return m.report(), explainRefusal(err)
 		}
 		idle = false
 	}
@@ -65,11 +66,11 @@ func Cancel(ctx context.Context, t *task.Task, ref object.Ref) (Result, error) {
 	m := &move{Task: t, ref: ref}
 	active, err := m.read(ctx)
 	if active == nil || err != nil {
-		return m.report(), err
+		return m.report(), explainRefusal(err)
 	}
 	m.migration = active
 	if _, err = m.Delete(ctx, m.migrationRef(), active, nil); err != nil || !m.Waits() {
-		return m.report(), err
+		return m.report(), explainRefusal(err)
 	}
 	if err = m.UntilGone(ctx, m.migrationRef(), active); err == nil {
 		err = m.readVMI(ctx)
@@ -186,29 +187,23 @@ func (m *move) join(ctx context.Context, active object.Object) (again bool, err 
 
 // spec checks that the VMI can go, and returns the spec of its migration.
 func (m *move) spec(ctx context.Context) (object.Object, error) {
-	if err := Obstacle(m.vmi); err != nil {
-		return nil, err
-	}
 	spec := object.Object{"vmiName": m.ref.Name}
 	if m.goal.TargetNode == "" {
-		return spec, nil
+		return spec, Check(ctx, m.Task, m.vmi)
 	}
-	// The label usually repeats the node's name, which has to do for an identity that may not read nodes.
-	hostname := m.goal.TargetNode
-	switch node, err := m.Client.Get(ctx, object.Nodes.Named("", m.goal.TargetNode)); {
-	case client.IsForbidden(err):
-	case err != nil:
-		return nil, err
-	case node == nil:
-		return nil, fmt.Errorf("there is no node %s (target_node)", m.goal.TargetNode)
-	default:
-		if err := misfit(m.vmi, node); err != nil {
-			return nil, err
-		}
-		hostname = cmp.Or(node.Label(corev1.LabelHostname), hostname)
+	node, err := checkTarget(ctx, m.Task, m.vmi, m.goal.TargetNode)
+	spec.Set(cmp.Or(node.Label(corev1.LabelHostname), m.goal.TargetNode), "addedNodeSelector", corev1.LabelHostname)
+	return spec, err
+}
+
+// explainRefusal says what to do when the cluster refuses a request about migrations.
+func explainRefusal(err error) error {
+	refusal := client.AsError(err).Status
+	if client.IsForbidden(err) && wording.NotAllowed.In(refusal.Message) && refusal.Details != nil && refusal.Details.Kind == virt.Migrations.Plural {
+		return fmt.Errorf("%w; from KubeVirt 1.5, the roles admin and edit do not allow migrations: "+
+			"have an administrator bind the ClusterRole kubevirt.io:migrate", err)
 	}
-	spec.Set(hostname, "addedNodeSelector", corev1.LabelHostname)
-	return spec, nil
+	return err
 }
 
 func (m *move) await(ctx context.Context) error {

@@ -25,7 +25,7 @@ type Shared struct{ mirror *wait.Mirror }
 func Share(ctx context.Context, client *client.Client, namespace string, poll time.Duration) (*Shared, error) {
 	mirrors, err := wait.Follow(ctx, client, poll, wait.Source{Query: virt.Migrations.In(namespace)})
 	if err != nil {
-		return nil, err
+		return nil, explainRefusal(err)
 	}
 	return &Shared{mirrors[0]}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/wording"
 	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/live"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
@@ -211,7 +212,7 @@ func (r *run) reportVM(e *entry) {
 	for _, warning := range merged.Warnings(before, after) {
 		r.Warn(warning)
 	}
-	if e.outcome.Changed && vmspec.HasGuest(before) && vmspec.AffectsGuest(before, after) && vmspec.PredictRestart(before, after) {
+	if e.outcome.Changed && vmspec.HasGuest(before) && vmspec.AffectsGuest(before, after) && live.PredictRestart(before, after, nil, live.Cluster{}) {
 		r.Warn(e.ref.String() + " is running, and its guest gets this change only when it is restarted")
 	}
 }

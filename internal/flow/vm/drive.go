@@ -185,7 +185,7 @@ func (c *Control) await(ctx context.Context, order order, doubtUntil time.Time) 
 		Judge: func() (verdict verdict.Verdict) {
 			c.see(c.feeds.latest(c.pair), hearsay)
 			verdict, arrived = c.judge(order, time.Now().Before(doubtUntil))
-			return verdict
+			return c.withPodFault(ctx, verdict)
 		},
 	})
 	return arrived, err

@@ -6,6 +6,7 @@ import (
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/kube/apply"
+	"virtgo.kubevirt/internal/virt/live"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -13,9 +14,17 @@ import (
 
 // ensure is the task for every state but absent.
 func (r *run) ensure(ctx context.Context) error {
+	if r.job.MigrateIfRequired && r.job.State != power.Stopped && r.job.State != power.Restarted {
+		if err := r.refuseStranding(ctx); err != nil {
+			return err
+		}
+	}
 	outcome, err := r.write(ctx)
 	if err != nil {
-		return err
+		return explainAge(err)
+	}
+	if outcome.Changed {
+		r.before = outcome.Before
 	}
 	if outcome.Before != nil && status.RunStrategy(outcome.Before) != status.RunStrategy(outcome.Object) {
 		r.warnOfUnaskedStart()
@@ -29,17 +38,23 @@ func (r *run) ensure(ctx context.Context) error {
 	if r.sent[request{action: power.Start}] {
 		r.warnOfUnaskedStart()
 	}
+	keepsGuest := vmspec.HasGuest(outcome.Before) && r.pair.Staying()
 	switch {
 	// A VMI that goes takes its want of a restart with it.
 	case (order.State == power.Stopped || order.Outgoing != "") && (r.recorded || err == nil):
-		r.result.RestartRequired = false
+		r.result.RestartRequired, keepsGuest = false, false
 	// An edit can just miss a VMI that was being made, which only shows later.
 	case vmspec.RestartRequired(r.pair.VM) && r.pair.Staying() && !r.pair.Queued():
-		r.result.RestartRequired = true
+		r.result.RestartRequired, keepsGuest = true, true
 	}
-	if r.result.RestartRequired {
-		r.warnOfRestart()
+	r.result.PendingChanges = live.Changes{}
+	switch {
+	case keepsGuest && err == nil:
+		err = r.seeToChanges(ctx)
+	case keepsGuest:
+		r.result.PendingChanges = live.Announced(r.pair.VM, r.result.RestartRequired)
 	}
+	r.warnOfPending()
 	if err == nil && !r.CheckMode {
 		r.warnOfFailure()
 	}
@@ -122,6 +137,6 @@ func (r *run) reportGuest(ctx context.Context) {
 		return
 	}
 	if !r.pair.Estimated() {
-		r.result.Guest = guestOf(r.pair)
+		r.result.Guest = guestOf(r.pair, r.job.target.NetworkName)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
@@ -26,6 +27,7 @@ type feeds struct {
 	faults map[string]string
 	// caughtUp is set once the mirror is known to have got as far as the VM's creation.
 	caughtUp bool
+	pod      podEvents
 }
 
 // follow sets up the feeds, unless an earlier wait has.
@@ -136,7 +138,12 @@ func (c *Control) evidence(ctx context.Context) []string {
 	for _, disk := range c.feeds.disks {
 		about = append(about, disk.Get())
 	}
-	return wait.RecentWarnings(ctx, c.Client, about...)
+	events := wait.WarningsAbout(ctx, c.Client, about...)
+	if status.Phase(c.pair.VMI) == kubevirtv1.Scheduling {
+		_, told := status.PodFault(c.feeds.pod.events)
+		events = append(events, status.PodWarnings(c.readPodEvents(ctx), told)...)
+	}
+	return verdict.DescribeEvents(events)
 }
 
 // awaitGone waits for the deletion of a VM, which KubeVirt holds back until its VMI has gone.

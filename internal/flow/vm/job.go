@@ -13,6 +13,7 @@ import (
 	"virtgo.kubevirt/internal/kube/wait"
 	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/live"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -22,10 +23,11 @@ import (
 type Job struct {
 	*vmspec.Request
 	// Waiting is for the task that runs the job.
-	Waiting  wait.Options
-	deleting *apply.DeleteOptions
-	target   status.Target
-	lastPlan *plan
+	Waiting           wait.Options
+	MigrateIfRequired bool
+	deleting          *apply.DeleteOptions
+	target            status.Target
+	lastPlan          *plan
 	// keepsPower is set when keep_power is true and no default, and idle holds the warnings about options that have no effect.
 	keepsPower bool
 	idle       []string
@@ -43,11 +45,11 @@ func Prepare(opts Options, given func(option string) bool) (*Job, error) {
 	if err := opts.Waiting.Settle(given, status.TargetOptions()...); err != nil {
 		return nil, err
 	}
-	if err := opts.Target.WaitCondition.Settle(); err != nil {
+	if err := opts.Target.Settle(); err != nil {
 		return nil, err
 	}
 	return &Job{
-		Request: request, deleting: opts.DeleteOptions, Waiting: opts.Waiting, target: opts.Target,
+		Request: request, deleting: opts.DeleteOptions, Waiting: opts.Waiting, MigrateIfRequired: opts.MigrateIfRequired, target: opts.Target,
 		keepsPower: opts.VM.KeepPower && given("keep_power"), idle: opts.idle(request, given),
 	}, nil
 }
@@ -63,6 +65,9 @@ type Result struct {
 	task.Timing
 	// Whether the running guest lacks changes that only a restart applies. In check mode this is a prediction.
 	RestartRequired bool `json:"restart_required"`
+	// What the VM asks for and its running guest still lacks. A task that neither edits nor waits goes by the VM's
+	// conditions, which show less. In check mode this is a prediction. Not returned by a delete.
+	PendingChanges live.Changes `json:"pending_changes,omitzero"`
 	// Volumes that stay although the task lacks them or names another disk: hot-plugged ones, and those on
 	// disks that a snapshot restore made. Not returned by a delete.
 	KeptVolumes []string `json:"kept_volumes,omitzero"`
@@ -77,21 +82,22 @@ type Result struct {
 
 // Guest is where a VM's VMI is. A task that waits returns it, if it may read VMIs.
 type Guest struct {
-	// The guest's first address that is not link-local. Empty while there is none. Returned with a wait.
+	// The guest's first address that is not link-local, on the network `network_name` if that is given. Empty while there is none. Returned with a wait.
 	IPAddress string `json:"ip_address"`
-	// All such addresses, those of the first interface first. Returned with a wait.
+	// All such addresses on any network, those of the first interface first. Returned with a wait.
 	IPAddresses []string `json:"ip_addresses"`
 	// The node that the guest runs on. Empty while there is none. Returned with a wait.
 	Node string `json:"node"`
 }
 
-func guestOf(p power.Pair) *Guest {
+func guestOf(p power.Pair, network string) *Guest {
 	guest := &Guest{IPAddresses: []string{}}
 	if p.LiveUID() == "" {
 		return guest
 	}
-	if guest.IPAddresses = status.Addresses(p.VMI); len(guest.IPAddresses) > 0 {
-		guest.IPAddress = guest.IPAddresses[0]
+	guest.IPAddresses = status.Addresses(p.VMI)
+	if addresses := status.NetworkAddresses(p.VMI, network); len(addresses) > 0 {
+		guest.IPAddress = addresses[0]
 	}
 	guest.Node = p.VMI.String("status", "nodeName")
 	return guest
@@ -140,5 +146,13 @@ type run struct {
 	*Control
 	job    *Job
 	result *Result
-	survey *survey.Survey
+
+	// before is the VM before this task's edit, or nil if there was none.
+	before object.Object
+	// expansions are VMs, each with what KubeVirt has made of it.
+	expansions [][2]object.Object
+	placed     *placed
+	// stranded says why KubeVirt will not migrate the guest although it is set up to.
+	stranded string
+	survey   *survey.Survey
 }

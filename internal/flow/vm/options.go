@@ -14,6 +14,11 @@ type Options struct {
 	// How to delete, when `state` is `absent`.
 	DeleteOptions *apply.DeleteOptions `option:"delete_options"`
 
+	// Live-migrate a running VM that has changes which a migration applies: more sockets or memory, a new NIC, or a rule
+	// that its node breaks. The task waits for that migration, also without `wait`. If no node could take the
+	// guest, the task fails before it changes the VM.
+	MigrateIfRequired bool `option:"migrate_if_required" default:"false"`
+
 	Waiting wait.Options  `option:",group"`
 	Target  status.Target `option:",group"`
 }

@@ -2,6 +2,7 @@ package vm
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/watch"
@@ -11,12 +12,16 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/kube/wait"
+	"virtgo.kubevirt/internal/virt/live"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
 // editPatience is how long KubeVirt gets to judge an edit. It usually takes a few milliseconds.
 const editPatience = 10 * time.Second
+
+// lateJudgement is how long after it has stored a revision of an instancetype KubeVirt may still object to it.
+const lateJudgement = 2 * time.Second
 
 // restartRequired tells whether the guest runs without some edit, this task's or an earlier one's.
 func (r *run) restartRequired(ctx context.Context, outcome apply.Outcome) bool {
@@ -28,28 +33,34 @@ func (r *run) restartRequired(ctx context.Context, outcome apply.Outcome) bool {
 	case r.job.State == power.Stopped || r.job.State == power.Restarted, !edited && !r.job.RestartIfRequired:
 		return vmspec.RestartRequired(written)
 	case r.CheckMode, edited && vmspec.DefersJudgement(outcome.Before, written):
-		return vmspec.PredictRestart(outcome.Before, written)
+		return r.predictRestart(ctx, outcome.Before, written)
 	case vmspec.EditSeen(written, written.Generation()), !edited && vmspec.EditSeen(written, outcome.Before.Generation()):
 		return vmspec.RestartRequired(written)
 	}
 
-	if judged := r.awaitJudgement(ctx, written); judged != nil {
+	if judged := r.awaitJudgement(ctx, written, edited && vmspec.ChangesMatcher(outcome.Before, written)); judged != nil {
 		r.see(power.FromStatus(judged), min(r.certainty, vmRead))
 		return vmspec.RestartRequired(judged)
 	}
 	r.Warnf("KubeVirt has not looked at the change to %s within %s, so restart_required is a prediction", r.ref, editPatience)
-	return vmspec.PredictRestart(outcome.Before, written)
+	return r.predictRestart(ctx, outcome.Before, written)
 }
 
-// awaitJudgement returns the VM once KubeVirt has seen the edit, or nil if that takes too long.
-func (r *run) awaitJudgement(ctx context.Context, written object.Object) (judged object.Object) {
+// awaitJudgement returns the VM once KubeVirt has seen the edit, or nil if that takes too long. late says
+// that the judgement follows a little after that, and shows only if it changes a condition.
+func (r *run) awaitJudgement(ctx context.Context, written object.Object, late bool) (judged object.Object) {
 	ctx, stop := context.WithTimeout(ctx, editPatience)
 	defer stop()
 	consider := func(current object.Object) {
-		if judged == nil && current.Generation() >= written.Generation() && vmspec.EditSeen(current, written.Generation()) {
-			judged = current
-			stop()
+		if ctx.Err() != nil || current.Generation() < written.Generation() || !vmspec.EditSeen(current, written.Generation()) {
+			return
 		}
+		if !late || current.Condition("Failure").True() || !slices.Equal(announced(current), announced(written)) {
+			stop()
+		} else if judged == nil {
+			time.AfterFunc(lateJudgement, stop)
+		}
+		judged = current
 	}
 
 	if r.shared != nil {
@@ -69,7 +80,7 @@ func (r *run) awaitJudgement(ctx context.Context, written object.Object) (judged
 			consider(event.Object)
 		}
 	})
-	for attempt := 1; judged == nil && client.Sleep(ctx, client.Backoff(attempt)/2) == nil; attempt++ {
+	for attempt := 1; client.Sleep(ctx, client.Backoff(attempt)/2) == nil; attempt++ {
 		if current, err := r.Client.Get(ctx, r.ref); err == nil {
 			consider(current)
 		}
@@ -77,14 +88,7 @@ func (r *run) awaitJudgement(ctx context.Context, written object.Object) (judged
 	return judged
 }
 
-func (r *run) warnOfRestart() {
-	reason := ""
-	if message := r.pair.VM.Condition("RestartRequired").Message; message != "" {
-		reason = " (" + message + ")"
-	}
-	r.Warnf("%s has changes that reach the guest only after a restart%s; use restart_if_required: true or state: restarted",
-		r.ref, reason)
-}
+func announced(vm object.Object) live.Changes { return live.Announced(vm, vmspec.RestartRequired(vm)) }
 
 // warnOfFailure passes on a fault, such as a missing instancetype, that a running guest hides until its next start.
 func (r *run) warnOfFailure() {

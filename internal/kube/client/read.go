@@ -54,6 +54,22 @@ func (c *Client) ReadJSON(ctx context.Context, call Call, path string) (answer o
 	return answer, err
 }
 
+// Ask puts an object to a path that answers with another and changes nothing.
+func (c *Client) Ask(ctx context.Context, call Call, path string, question object.Object) (answer object.Object, err error) {
+	body, err := json.Marshal(question)
+	if err != nil {
+		return nil, fmt.Errorf("cannot %s: %w", call.Step, err)
+	}
+	decode := func(body []byte) (err error) {
+		answer, err = decodeObject(body)
+		return err
+	}
+	_, err = c.fetch(ctx, call, decode, func() *rest.Request {
+		return c.request(http.MethodPut, path, nil).SetHeader("Content-Type", "application/json").SetHeader("Accept", "application/json, */*").Body(body)
+	})
+	return answer, err
+}
+
 func (c *Client) read(ctx context.Context, call Call, path string, params url.Values) (answer object.Object, err error) {
 	err = c.get(ctx, call, path, params, func(body []byte) (err error) {
 		answer, err = decodeObject(body)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"virtgo.kubevirt/internal/virt"
 )
 
 // Hint returns advice on a field of this kind that the cluster called unknown, or "" if there is none. The path
@@ -18,6 +20,9 @@ func (k Kind) Hint(path string) string {
 
 // Advise is Hint, with the paths at which the hint says that the field belongs, if it says so.
 func (k Kind) Advise(path string) (hint string, homes []string) {
+	if needs := virt.Needs(path); needs != "" {
+		return needs, nil
+	}
 	steps := strings.Split(strings.TrimPrefix(path, "."), ".")
 	name := steps[len(steps)-1]
 	ancestors := []place{{schema: definition(string(k))}}

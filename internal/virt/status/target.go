@@ -1,10 +1,13 @@
 package status
 
 import (
+	"slices"
+
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
+	"virtgo.kubevirt/internal/phrase"
 )
 
 // Stage is how far a guest must have come.
@@ -23,19 +26,32 @@ type Target struct {
 	// a link-local one, or a connected guest `agent`. The last two do not wait for
 	// a readiness probe to pass. Implies `wait`.
 	WaitFor Stage `option:"wait_for" choices:"ready,ip,agent"`
+	// The network, by its name in the VM's `networks`, on which to wait for an address. Implies `wait`, and
+	// `wait_for: ip` unless that option is given.
+	NetworkName string `option:"network_name"`
 	// A status condition to wait for, in place of readiness. With `wait_for`, both must hold. Implies `wait`.
 	WaitCondition *verdict.Condition `option:"wait_condition"`
 }
 
 // TargetOptions names the options of Target, for wait.Options.Settle.
-func TargetOptions() []string { return []string{"wait_for", "wait_condition"} }
+func TargetOptions() []string { return []string{"wait_for", "network_name", "wait_condition"} }
+
+// Settle checks the values, and fills in what they imply.
+func (t *Target) Settle() error {
+	if t.NetworkName != "" && t.WaitFor == "" {
+		t.WaitFor = IP
+	}
+	return t.WaitCondition.Settle()
+}
 
 // Aim completes "waiting for the VM to ...".
 func (t Target) Aim() string {
 	aim := "be ready"
 	switch t.WaitFor {
 	case IP:
-		aim = "have an IP address"
+		if aim = "have an IP address"; t.NetworkName != "" {
+			aim += " on the network " + t.NetworkName
+		}
 	case Agent:
 		aim = "have a connected guest agent"
 	case Ready:
@@ -53,6 +69,9 @@ func (t Target) Aim() string {
 // Judge tells whether a VMI, which may be missing, has reached the target.
 // The condition is looked for on holder: the VMI itself, or its VM.
 func (t Target) Judge(vmi, holder object.Object) verdict.Verdict {
+	if known := networkNames(vmi, holder); t.NetworkName != "" && vmi.Get("spec") != nil && !slices.Contains(known, t.NetworkName) {
+		return verdict.Failedf("it has no network %s (network_name); its networks are: %s", t.NetworkName, phrase.SomeOf(known))
+	}
 	guest := t.judgeStage(vmi)
 	if t.WaitCondition == nil || t.WaitFor != "" && guest.State != verdict.Done {
 		return guest
@@ -75,7 +94,7 @@ func (t Target) judgeStage(vmi object.Object) verdict.Verdict {
 	}
 	switch t.WaitFor {
 	case IP:
-		return judgeAddress(vmi)
+		return judgeAddress(vmi, t.NetworkName)
 	case Agent:
 		if AgentConnected(vmi) {
 			return verdict.Donef("the guest agent is connected")
@@ -86,13 +105,26 @@ func (t Target) judgeStage(vmi object.Object) verdict.Verdict {
 	}
 }
 
-func judgeAddress(vmi object.Object) verdict.Verdict {
-	if addresses := Addresses(vmi); len(addresses) > 0 {
+// networkNames includes those that only the VM has yet.
+func networkNames(vmi, vm object.Object) (names []string) {
+	for _, network := range slices.Concat(vmi.Items("spec", "networks"), vm.Items("spec", "template", "spec", "networks")) {
+		if name := network.String("name"); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func judgeAddress(vmi object.Object, network string) verdict.Verdict {
+	if addresses := NetworkAddresses(vmi, network); len(addresses) > 0 {
 		return verdict.Donef("the guest has the address %s", addresses[0])
 	}
 	summary := "the guest runs, but reports no address"
-	if len(reportedAddresses(vmi)) > 0 {
-		summary = "the guest runs, but reports only link-local addresses"
+	switch entries := interfacesOn(vmi, network); {
+	case network != "" && len(entries) == 0:
+		return verdict.Pendingf("the guest runs, but has no NIC on that network yet; one that was added later needs migrate_if_required or a restart").At("guest runs")
+	case slices.ContainsFunc(entries, func(entry object.Object) bool { return len(addressesOf(entry)) > 0 }):
+		summary = "the guest runs, but reports only link-local addresses, or masquerade's inner one"
 	}
 	if !AgentConnected(vmi) {
 		summary += "; addresses on secondary networks need the guest agent, which has not connected"

@@ -216,38 +216,6 @@ func TestPlanValidatesOnlyWhatItWouldBreak(t *testing.T) {
 	}
 }
 
-func TestPredictRestart(t *testing.T) {
-	before := storedVM(t, "domain: {devices: {}, cpu: {sockets: 2}, memory: {guest: 2Gi}}")
-	for options, want := range map[string]bool{
-		"labels: {a: b}":               false,
-		"spec: {nodeSelector: {a: b}}": false,
-		"spec: {domain: {cpu: {sockets: 8}, memory: {guest: 8Gi}}}":               false,
-		"disks: [{name: a, volume: {dataVolume: {name: a, hotpluggable: true}}}]": false,
-		"disks: [{name: a, volume: {dataVolume: {name: a}}}]":                     true,
-		"spec: {domain: {cpu: {sockets: 9}}}":                                     true,
-		"spec: {domain: {cpu: {sockets: 1}}}":                                     true,
-		"spec: {domain: {memory: {guest: 1Gi}}}":                                  true,
-		"cpu_cores: 2":                                                            true,
-	} {
-		assert.Equal(t, want, PredictRestart(before, merge(t, options, before).Object), options)
-	}
-}
-
-func TestPredictRestartKnowsLiveNetworkAndStorageEdits(t *testing.T) {
-	before := storedVM(t, devices("interfaces: [{name: a}]")+", networks: [{name: a, multus: {networkName: a}}], volumes: [{name: root, dataVolume: {name: old}}]")
-	const moved = "spec: {volumes: [{name: root, persistentVolumeClaim: {claimName: new}}]}"
-	for options, want := range map[string]bool{
-		"interfaces: [{name: a, state: down}]":                             false,
-		"interfaces: [{name: b, network: {multus: {networkName: b}}}]":     false,
-		"interfaces: [{name: b, network: {pod: {}}}]":                      true,
-		"interfaces: [{name: a, model: e1000}]":                            true,
-		moved:                                                              true,
-		moved + ", definition: {spec: {updateVolumesStrategy: Migration}}": false,
-	} {
-		assert.Equal(t, want, PredictRestart(before, merge(t, options, before).Object), options)
-	}
-}
-
 // Whatever tasks came before, one that has been applied has nothing left to do, and none loses what the cluster added.
 func TestAnyTaskIsIdempotent(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // a fixed sequence is the point

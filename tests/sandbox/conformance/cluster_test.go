@@ -1,4 +1,4 @@
-// Package conformance checks a running sandbox against what real KubeVirt v1.9.0 was seen to do.
+// Package conformance checks a running sandbox against what real KubeVirt v1.9.0 and v1.4.0 were seen to do.
 package conformance
 
 import (
@@ -46,8 +46,12 @@ type cluster struct {
 
 // newCluster makes the test parallel and gives it a namespace, with any metadata in the YAML.
 func newCluster(t *testing.T, metadata ...string) cluster {
+	return clusterAt(t, kubeconfigPath(), metadata...)
+}
+
+func clusterAt(t *testing.T, path string, metadata ...string) cluster {
 	t.Parallel()
-	kubeconfig, err := os.ReadFile(kubeconfigPath())
+	kubeconfig, err := os.ReadFile(path)
 	require.NoError(t, err, "these tests need a sandbox: run make sandbox-up")
 	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
 	require.NoError(t, err)

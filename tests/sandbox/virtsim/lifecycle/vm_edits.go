@@ -84,7 +84,7 @@ func (p *pass) updateLive(current *template, settings virt.Settings) error {
 		if restartFor, refusal = p.plugSockets(current.spec.Domain.CPU); refusal == nil {
 			var forMemory string
 			forMemory, refusal = p.plugMemory(current.spec.Domain.Memory)
-			restartFor = cmp.Or(forMemory, restartFor)
+			restartFor = cmp.Or(restartFor, forMemory)
 		}
 	}
 	if restartFor == "" {

@@ -1,0 +1,77 @@
+# Edits of a running VM. Each case starts vm.yml with the patch `start`, and then takes its steps in turn. A step is a
+# merge patch of the VM's spec, or `migrate`. What real KubeVirt did is in v*.yml; docs/sandbox.md says how to record it.
+sockets:
+  steps:
+    - template: {spec: {domain: {cpu: {sockets: 3}}}}
+    - template: {spec: {domain: {cpu: {sockets: 4}}}}
+    - migrate
+    - migrate
+    - template: {spec: {domain: {cpu: {sockets: 2}}}}
+too-many-sockets:
+  steps:
+    - template: {spec: {domain: {cpu: {sockets: 9}}}}
+first-sockets:
+  start: {template: {spec: {domain: {cpu: null}}}}
+  steps:
+    - template: {spec: {domain: {cpu: {sockets: 2}}}}
+sockets-beside-cores:
+  start: {template: {spec: {domain: {cpu: {sockets: null, cores: 2}}}}}
+  steps:
+    - template: {spec: {domain: {cpu: {sockets: 2}}}}
+memory:
+  steps:
+    - template: {spec: {domain: {memory: {guest: 3Gi}}}}
+    - migrate
+    - template: {spec: {domain: {memory: {guest: 1Gi}}}}
+small-guest:
+  start: {template: {spec: {domain: {memory: {guest: 512Mi}}}}}
+  steps:
+    - template: {spec: {domain: {memory: {guest: 1Gi}}}}
+immovable:
+  start: {template: {spec: {networks: null, domain: {devices: {interfaces: null}}}}}
+  steps:
+    - template: {spec: {domain: {cpu: {sockets: 3}}}}
+    - template: {spec: {domain: {memory: {guest: 3Gi}}}}
+undo:
+  steps:
+    - template: {spec: {hostname: other, domain: {cpu: {cores: 2}}}}
+    - template: {spec: {hostname: null}}
+    - template: {spec: {domain: {cpu: {cores: null}}}}
+removal:
+  start: {template: {spec: {hostname: first}}}
+  steps:
+    - template: {spec: {hostname: null}}
+placement:
+  steps:
+    - template: {spec: {nodeSelector: {kubernetes.io/os: linux}}}
+    - template: {spec: {nodeSelector: {example.org/rack: none}}}
+labels:
+  steps:
+    - template: {metadata: {labels: {tier: web}}}
+larger-instancetype:
+  start: &sized
+    instancetype: {kind: VirtualMachineInstancetype, name: medium}
+    template: {spec: {domain: {cpu: null, memory: null}}}
+  steps:
+    - instancetype: {name: large, revisionName: null}
+    - migrate
+smaller-instancetype:
+  start: *sized
+  steps:
+    - instancetype: {name: small, revisionName: null}
+other-series:
+  start: *sized
+  steps:
+    - instancetype: {name: overcommitted, revisionName: null}
+nic:
+  steps:
+    - template:
+        spec:
+          networks: [{name: default, pod: {}}, {name: office, multus: {networkName: office}}]
+          domain: {devices: {interfaces: [{name: default, masquerade: {}}, {name: office, bridge: {}}]}}
+    - migrate
+    - template: {spec: {domain: {devices: {interfaces: [{name: default, masquerade: {}}, {name: office, bridge: {}, state: absent}]}}}}
+    - migrate
+link-state:
+  steps:
+    - template: {spec: {domain: {devices: {interfaces: [{name: default, masquerade: {}, state: down}]}}}}
