@@ -17,7 +17,7 @@ import (
 
 func conformanceData[T any](t *testing.T, name string) (content T) {
 	t.Helper()
-	require.NoError(t, yaml.Unmarshal([]byte(harness.ReadFile(t, "tests/sandbox/conformance/testdata", name)), &content))
+	require.NoError(t, yaml.Unmarshal([]byte(harness.ReadFile(t, harness.Repository(t, "tests/sandbox/conformance/testdata", name))), &content))
 	return content
 }
 

@@ -129,12 +129,10 @@ func TestVMRequestBudget(t *testing.T) {
 	costs(1, vmTask(h, "run_strategy: Always"), false)
 	costs(1, vmTask(h, "state: started"), false)
 	costs(1, vmTask(h, "restart_if_required: true"), false)
-	for _, edit := range []string{"labels: {a: b}", "annotations: {a: b}, restart_if_required: true"} {
-		costs(3, "{name: web, "+edit+"}", true)
-		settle("state: started")
-	}
-	// An edit of the guest adds the watch for KubeVirt's judgement, and a preference its expansion.
-	for _, edit := range []string{"cpu_cores: 2", "spec: {domain: {cpu: null}}"} {
+	costs(3, "{name: web, labels: {a: b}}", true)
+	settle("state: started")
+	// Some edits add a dry run or the watch for KubeVirt's judgement, and a preference adds its expansion.
+	for _, edit := range []string{"annotations: {a: b}, restart_if_required: true", "cpu_cores: 2", "spec: {domain: {cpu: null}}"} {
 		costs(4, "{name: web, "+edit+"}", true)
 		settle("state: started")
 	}

@@ -7,6 +7,7 @@ import (
 
 	vmflow "virtgo.kubevirt/internal/flow/vm"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt/live"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -39,6 +40,9 @@ func (f *Fleet) placeInRoll() error {
 			if m.rolls {
 				m.work = f.restart
 			}
+		case m.job.MigrateIfRequired && power.FromStatus(stored).Heading() != power.Stopped:
+			m.inRoll = true
+			m.rolls = vmspec.HasGuest(stored) && (m.editsGuest || live.MayLack(stored))
 		case m.job.RestartIfRequired && power.FromStatus(stored).Heading() != power.Stopped:
 			m.inRoll = true
 			m.rolls = vmspec.HasGuest(stored) && (m.editsGuest || vmspec.RestartRequired(stored) || !vmspec.EditSeen(stored, stored.Generation()))
@@ -115,7 +119,7 @@ func (f *Fleet) runJob(ctx context.Context, m *member) error {
 	var result vmflow.Result
 	err = vmflow.Run(ctx, m.task.Within(job.Waiting), job, m.shared, &result)
 	m.entry = Entry{
-		Method: result.Method, RestartRequired: result.RestartRequired,
+		Method: result.Method, RestartRequired: result.RestartRequired, PendingChanges: result.PendingChanges,
 		KeptVolumes: result.KeptVolumes, DeletedVolumes: result.DeletedVolumes, ReleasedVolumes: result.ReleasedVolumes, Guest: result.Guest,
 	}
 	return err

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -120,7 +121,11 @@ func (f *Fleet) migrate(ctx context.Context, m *member) error {
 	if m.skipped = reasonNotToMove(vmi); m.skipped.applies() {
 		return nil
 	}
-	m.inRoll = migration.Obstacle(vmi) == nil
+	// A guest with nowhere to go is never stopped, since a node may be cordoned only for the moment.
+	stranded := errors.Is(err, migration.ErrNoNode)
+	if m.inRoll = migration.Obstacle(vmi) == nil && !stranded; stranded && f.opts.OnUnmigratable == skipIt {
+		return f.leaveBehind(ctx, m, vmi, errors.Unwrap(err))
+	}
 	if obstacle := unmigratable(vmi); obstacle != nil && err != nil {
 		return f.leaveBehind(ctx, m, vmi, obstacle)
 	}

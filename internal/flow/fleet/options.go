@@ -87,7 +87,7 @@ func (o *Options) settle(given func(option string) bool) error {
 	case o.MaxFailures < 0:
 		return fmt.Errorf("max_failures must be 0 or more, got %d", o.MaxFailures)
 	}
-	if err := errors.Join(o.Waiting.Settle(given, status.TargetOptions()...), o.Target.WaitCondition.Settle()); err != nil {
+	if err := errors.Join(o.Waiting.Settle(given, status.TargetOptions()...), o.Target.Settle()); err != nil {
 		return err
 	}
 	switch {
@@ -129,7 +129,7 @@ func (o *Options) checkSelection(given func(option string) bool) error {
 	case o.State != power.Patched && given("vm_defaults"):
 		return errors.New("missing parameter(s) required by 'vm_defaults': vms; with label_selectors, it needs state: patched")
 	case o.State == migrated && (o.Target != status.Target{} || o.GracePeriodSeconds != nil && o.OnUnmigratable != stopIt):
-		return errors.New("wait_for, wait_condition and grace_period_seconds do not apply to state: migrated; remove them")
+		return errors.New("network_name, wait_for, wait_condition and grace_period_seconds do not apply to state: migrated; remove them")
 	}
 	if _, err := labels.Parse(o.selector()); err != nil {
 		return fmt.Errorf("label_selectors %q is not valid: %w", o.selector(), err)
@@ -153,7 +153,7 @@ func (o *Options) selects(stored object.Object) bool {
 // inherited returns the options of the task that it was given and that an entry has too, as an entry would write them.
 func (o *Options) inherited(given func(option string) bool) map[string]any {
 	all := map[string]any{
-		"namespace": o.Namespace, "state": string(o.State), "wait_for": string(o.Target.WaitFor),
+		"namespace": o.Namespace, "state": string(o.State), "wait_for": string(o.Target.WaitFor), "network_name": o.Target.NetworkName,
 		"wait": o.Waiting.Wait, "wait_timeout": int64(o.Waiting.WaitTimeout), "wait_sleep": int64(o.Waiting.WaitSleep),
 	}
 	if o.GracePeriodSeconds != nil {

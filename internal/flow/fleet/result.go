@@ -9,6 +9,7 @@ import (
 	vmflow "virtgo.kubevirt/internal/flow/vm"
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt/live"
 )
 
 // Result is what became of a fleet. It is meaningful after a failure too.
@@ -50,6 +51,8 @@ type Entry struct {
 	Method object.Method `json:"method,omitzero"`
 	// Whether the running guest lacks changes that only a restart applies.
 	RestartRequired bool `json:"restart_required"`
+	// What the VM asks for and its running guest still lacks, as in `kubevirt_vm`. Not returned by a delete or by `state: migrated`.
+	PendingChanges live.Changes `json:"pending_changes,omitzero"`
 	// Hot-plugged and restored volumes that stay although the entry lacks them.
 	KeptVolumes []string `json:"kept_volumes,omitempty"`
 	// The DataVolumes and PVCs that are deleted with it. Returned by a delete.

@@ -13,7 +13,6 @@ import (
 	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/live"
-	"virtgo.kubevirt/internal/virt/placement"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
@@ -89,7 +88,7 @@ func (r *run) compare(ctx context.Context, facts live.Facts) (live.Changes, erro
 		facts.VM = r.expand(ctx, stored)
 	}
 	if facts.Drifted() {
-		wanted := asWanted(facts.VM, facts.VMI)
+		wanted := live.AsWanted(facts.VM, facts.VMI)
 		if last := r.placed; last == nil || !object.Equal(last.vmi, wanted) {
 			var earlier object.Object
 			if last == nil {
@@ -110,19 +109,6 @@ func (r *run) compare(ctx context.Context, facts live.Facts) (live.Changes, erro
 type placed struct {
 	vmi    object.Object
 	broken []string
-}
-
-// asWanted returns as much of a VMI as decides where it may run, under the rules of its VM's template.
-func asWanted(vm, vmi object.Object) object.Object {
-	wanted := virt.VMIs.Named(vmi.Namespace(), vmi.Name()).Stub()
-	wanted.Set(vmi.UID(), "metadata", "uid")
-	wanted.Set(vmi.Get("metadata", "labels"), "metadata", "labels")
-	wanted.Set(vmi.Get("status", "nodeName"), "status", "nodeName")
-	wanted.Set(vmi.Get("status", "phase"), "status", "phase")
-	for _, rule := range []string{placement.NodeSelector, placement.Affinity, "tolerations", "topologySpreadConstraints"} {
-		wanted.Set(vm.Get("spec", "template", "spec", rule), "spec", rule)
-	}
-	return wanted
 }
 
 // readPending sets pending_changes from the VMI, or from the VM's conditions if that is not to be read or cannot be.

@@ -29,16 +29,18 @@ const uptakePatience = 5 * time.Second
 
 // refuseStranding fails before the write if the task would then need a migration that cannot be done.
 func (r *run) refuseStranding(ctx context.Context) error {
-	if err := r.Read(ctx); err != nil {
+	stored, err := r.stored(ctx)
+	if err != nil || !vmspec.HasGuest(stored) {
 		return err
-	}
-	stored, vmi := r.pair.VM, r.pair.VMI
-	if stored == nil || r.pair.Estimated() || !r.pair.Staying() || !status.Running(vmi) {
-		return nil
 	}
 	write, merged, err := r.job.Wanted(stored).Plan(r.ref, stored)
 	if write == nil || err != nil {
 		return nil //nolint:nilerr // the write reports it
+	}
+	r.see(power.FromStatus(stored), vmRead)
+	vmi := r.runningVMI(ctx)
+	if !r.pair.Staying() || !status.Running(vmi) {
+		return nil
 	}
 	restarts := r.predictRestart(ctx, stored, merged.Object)
 	if restarts && r.job.RestartIfRequired || status.RunStrategy(merged.Object) == kubevirtv1.RunStrategyHalted {
@@ -49,7 +51,7 @@ func (r *run) refuseStranding(ctx context.Context) error {
 		return err
 	}
 	if !restarts {
-		vmi = asWanted(r.expand(ctx, merged.Object), vmi)
+		vmi = live.AsWanted(r.expand(ctx, merged.Object), vmi)
 	}
 	if err := migration.Check(ctx, r.Task, vmi); err != nil {
 		return fmt.Errorf("%s was not changed, since %s would need a migration, and %w", r.ref, phrase.SomeOf(changes.Needing(live.Migration)), err)

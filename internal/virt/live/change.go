@@ -74,6 +74,13 @@ func Announced(vm object.Object, restartRequired bool) Changes {
 	return changes
 }
 
+// MayLack reports whether a VM's guest can have pending changes that a restart or a migration applies.
+func MayLack(vm object.Object) bool {
+	spec := templateSpec(vm)
+	return vm.Int("status", "observedGeneration") != vm.Generation() || len(Announced(vm, vmspec.RestartRequired(vm))) > 0 ||
+		spec["nodeSelector"] != nil || spec["affinity"] != nil
+}
+
 // byMigration is a change that a migration applies, or a restart if the guest cannot move. holder is the VM or its VMI.
 func byMigration(holder object.Object, changed field, accepted bool) Change {
 	// A storage migration also moves a guest whose disks tie it to its node.

@@ -8,6 +8,7 @@ import (
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
@@ -209,4 +210,17 @@ func (c *comparison) metadata(kind string) {
 			c.add(Change{Field: "metadata." + kind + "[" + key + "]", Needs: Restart})
 		}
 	}
+}
+
+// AsWanted returns as much of a VMI as decides where it may run, under the rules of its VM's template.
+func AsWanted(vm, vmi object.Object) object.Object {
+	wanted := virt.VMIs.Named(vmi.Namespace(), vmi.Name()).Stub()
+	wanted.Set(vmi.UID(), "metadata", "uid")
+	wanted.Set(vmi.Get("metadata", "labels"), "metadata", "labels")
+	wanted.Set(vmi.Get("status", "nodeName"), "status", "nodeName")
+	wanted.Set(vmi.Get("status", "phase"), "status", "phase")
+	for _, rule := range []string{"nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"} {
+		wanted.Set(vm.Get("spec", "template", "spec", rule), "spec", rule)
+	}
+	return wanted
 }
