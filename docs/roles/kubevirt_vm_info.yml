@@ -1,5 +1,6 @@
 # A search without a namespace needs this rule in a ClusterRole.
-# Optional: list on events adds recent warnings to a failed wait.
+# Optional: list on events adds recent warnings to a failed wait. List on nodes, in a ClusterRole, lets a summary
+# tell whether a guest's node meets a new nodeSelector or affinity.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -9,3 +10,16 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines]
     verbs: [get, list, watch]
+  # The rest is only for summary. Without one of these, the task warns of what the summary lacks.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstances]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [list]
+  - apiGroups: [instancetype.kubevirt.io]
+    resources: [virtualmachineinstancetypes]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [list]

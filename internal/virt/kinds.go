@@ -17,6 +17,12 @@ var (
 	Restores         = object.Resource{APIVersion: "snapshot.kubevirt.io/v1beta1", Kind: "VirtualMachineRestore", Plural: "virtualmachinerestores"}
 	Clones           = object.Resource{APIVersion: "clone.kubevirt.io/v1beta1", Kind: "VirtualMachineClone", Plural: "virtualmachineclones"}
 
+	Instancetypes        = object.Resource{APIVersion: "instancetype.kubevirt.io/v1beta1", Kind: "VirtualMachineInstancetype", Plural: "virtualmachineinstancetypes"}
+	ClusterInstancetypes = object.Resource{
+		APIVersion: "instancetype.kubevirt.io/v1beta1", Kind: "VirtualMachineClusterInstancetype", Plural: "virtualmachineclusterinstancetypes", ClusterScoped: true,
+	}
+	// Revisions hold the copies of instancetypes that KubeVirt pins for each VM.
+	Revisions = object.Resource{APIVersion: "apps/v1", Kind: "ControllerRevision", Plural: "controllerrevisions"}
 	KubeVirts = object.Resource{APIVersion: "kubevirt.io/v1", Kind: "KubeVirt", Plural: "kubevirts"}
 
 	DataVolumes = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "DataVolume", Plural: "datavolumes"}

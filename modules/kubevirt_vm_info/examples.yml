@@ -11,3 +11,9 @@
     running: false
     wait: true
     wait_timeout: 1800
+
+- name: Report on every virtual machine of a namespace
+  virtgo.kubevirt.kubevirt_vm_info:
+    namespace: default
+    summary: true
+  register: report

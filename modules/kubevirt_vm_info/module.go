@@ -1,18 +1,22 @@
 // Package kubevirt_vm_info describes KubeVirt virtual machines (VMs).
 //
 // Returns the VirtualMachines that match a name or selectors, and can wait
-// until they are ready or stopped.
+// until they are ready or stopped. With `summary`, returns a report: each VM's status, node, addresses, size and disks.
 //
 // Without a wait, no match is an empty success. A wait that finds nothing fails.
 package kubevirt_vm_info
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/flow/info"
+	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/status"
+	"virtgo.kubevirt/internal/virt/summary"
 )
 
 type options struct {
@@ -21,8 +25,25 @@ type options struct {
 	// Set this to `false` to wait until the matches are stopped rather than ready.
 	// It does not filter them, and does nothing without a wait.
 	Running *bool `option:"running"`
+	// Return a short report on each VM as `vms`, in place of `resources`. It takes at most seven lists, however many VMs there are.
+	Summary bool `option:"summary" default:"false"`
 
 	Lookup info.Options `option:",group"`
+}
+
+type result struct {
+	info.Result
+	// With `summary`, one entry for each match. `resources` is then left out.
+	VMs []summary.VM `json:"vms,omitzero"`
+}
+
+// MarshalJSON leaves resources out of a summary, where an empty list would read as no match.
+func (r result) MarshalJSON() ([]byte, error) {
+	type fields result
+	return json.Marshal(struct {
+		fields
+		Resources []object.Object `json:"resources,omitzero"`
+	}{fields(r), r.Resources})
 }
 
 // Module declares kubevirt_vm_info.
@@ -30,7 +51,7 @@ func Module() ansible.Module {
 	return ansible.Define(ansible.Spec{Name: "kubevirt_vm_info", ReadOnly: true}, run)
 }
 
-func run(ctx context.Context, runner *ansible.Runner, opts *options, res *info.Result) error {
+func run(ctx context.Context, runner *ansible.Runner, opts *options, res *result) error {
 	if opts.Running != nil && !runner.Given("wait_count") && !runner.Given("wait") {
 		runner.Warn("running only says what a wait waits for and does not filter the result; add wait: true or remove it")
 	}
@@ -43,6 +64,12 @@ func run(ctx context.Context, runner *ansible.Runner, opts *options, res *info.R
 	if opts.Running != nil && !*opts.Running {
 		search.Aim, search.Judge = "be stopped", status.VMStopped
 	}
-	_, err = info.Run(ctx, t, &opts.Lookup, search, res)
-	return err
+	vms, err := info.Run(ctx, t, &opts.Lookup, search, &res.Result)
+	if !opts.Summary {
+		return err
+	}
+	var summaryErr error
+	res.Resources = nil
+	res.VMs, summaryErr = info.Summarize(ctx, t, &opts.Lookup, vms)
+	return cmp.Or(err, summaryErr)
 }

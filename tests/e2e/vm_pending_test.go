@@ -66,7 +66,8 @@ func TestVMPredictsWhatKubeVirtWasRecordedToDo(t *testing.T) {
 			h.Create(instancetype)
 		}
 		// The simulator tells its version to the namespace's own accounts.
-		as := harness.As(h.LeastPrivileged(vmModule))
+		account := h.LeastPrivileged(vmModule)
+		as := harness.As(account.Grant("", harness.Allow("", "nodes", "get")))
 		for name, edit := range edits {
 			t.Run(version+"/"+name, func(t *testing.T) {
 				t.Parallel()

@@ -32,7 +32,11 @@ func (r *run) ensure(ctx context.Context) error {
 	r.result.RestartRequired = r.restartRequired(ctx, outcome)
 
 	order, err := r.order(ctx, outcome)
-	if err == nil && (r.Waiting.Wait || !order.passive) {
+	// What the task waits for, such as an address on a new NIC, may come only with the migration.
+	if r.job.MigrateIfRequired && order.State == power.Started && order.Outgoing == "" && status.Running(r.pair.VMI) {
+		order.target = nil
+	}
+	if err == nil && (order.target != nil || !order.passive) {
 		err = r.drive(ctx, order)
 	}
 	if r.sent[request{action: power.Start}] {
@@ -44,7 +48,7 @@ func (r *run) ensure(ctx context.Context) error {
 	case (order.State == power.Stopped || order.Outgoing != "") && (r.recorded || err == nil):
 		r.result.RestartRequired, keepsGuest = false, false
 	// An edit can just miss a VMI that was being made, which only shows later.
-	case vmspec.RestartRequired(r.pair.VM) && r.pair.Staying() && !r.pair.Queued():
+	case saysRestart(r.pair.VM) && r.pair.Staying() && !r.pair.Queued():
 		r.result.RestartRequired, keepsGuest = true, true
 	}
 	r.result.PendingChanges = live.Changes{}
@@ -53,6 +57,9 @@ func (r *run) ensure(ctx context.Context) error {
 		err = r.seeToChanges(ctx)
 	case keepsGuest:
 		r.result.PendingChanges = live.Announced(r.pair.VM, r.result.RestartRequired)
+	}
+	if err == nil && r.job.MigrateIfRequired && r.Waits() && order.State == power.Started {
+		err = r.arrive(ctx)
 	}
 	r.warnOfPending()
 	if err == nil && !r.CheckMode {

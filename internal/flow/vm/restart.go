@@ -88,6 +88,11 @@ func (r *run) awaitJudgement(ctx context.Context, written object.Object, late bo
 	return judged
 }
 
+// saysRestart leaves out a condition that dates from before the last edit, which may have undone its cause.
+func saysRestart(vm object.Object) bool {
+	return vmspec.RestartRequired(vm) && vmspec.EditSeen(vm, vm.Generation())
+}
+
 func announced(vm object.Object) live.Changes { return live.Announced(vm, vmspec.RestartRequired(vm)) }
 
 // warnOfFailure passes on a fault, such as a missing instancetype, that a running guest hides until its next start.

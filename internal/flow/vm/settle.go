@@ -112,11 +112,12 @@ func (r *run) migrate(ctx context.Context) error {
 		r.result.PendingChanges = slices.DeleteFunc(r.result.PendingChanges, func(c live.Change) bool { return c.Needs == live.Migration })
 		return nil
 	}
-	if r.Waiting.Wait {
-		// A guest is not ready for a moment after it has moved.
-		return r.Await(ctx, power.Goal{State: power.Started}, r.job.target)
-	}
 	return r.Read(ctx)
+}
+
+// arrive waits for the task's target after any migration.
+func (r *run) arrive(ctx context.Context) error {
+	return r.drive(ctx, order{Goal: power.Goal{State: power.Started}, target: &r.job.target, passive: true})
 }
 
 // awaitChanges returns once KubeVirt has applied all that it is going to. migrated is the spec that the VMI had
@@ -141,7 +142,7 @@ func (r *run) awaitChanges(ctx context.Context, fresh bool, migrated object.Obje
 				r.result.PendingChanges, r.result.RestartRequired = live.Changes{}, false
 				return verdict.Donef("the guest has stopped")
 			}
-			r.result.RestartRequired = r.result.RestartRequired || vmspec.RestartRequired(r.pair.VM)
+			r.result.RestartRequired = r.result.RestartRequired || saysRestart(r.pair.VM)
 			if err = r.readPending(ctx, !r.pair.Estimated()); err != nil {
 				return verdict.Verdict{State: verdict.Done}
 			}
