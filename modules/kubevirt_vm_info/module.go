@@ -9,7 +9,6 @@ package kubevirt_vm_info
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/flow/info"
@@ -33,17 +32,8 @@ type options struct {
 
 type result struct {
 	info.Result
-	// With `summary`, one entry for each match. `resources` is then left out.
+	// With `summary`, one entry for each match. `resources` is then empty.
 	VMs []summary.VM `json:"vms,omitzero"`
-}
-
-// MarshalJSON leaves resources out of a summary, where an empty list would read as no match.
-func (r result) MarshalJSON() ([]byte, error) {
-	type fields result
-	return json.Marshal(struct {
-		fields
-		Resources []object.Object `json:"resources,omitzero"`
-	}{fields(r), r.Resources})
 }
 
 // Module declares kubevirt_vm_info.
@@ -69,7 +59,7 @@ func run(ctx context.Context, runner *ansible.Runner, opts *options, res *result
 		return err
 	}
 	var summaryErr error
-	res.Resources = nil
+	res.Resources = []object.Object{}
 	res.VMs, summaryErr = info.Summarize(ctx, t, &opts.Lookup, vms)
 	return cmp.Or(err, summaryErr)
 }

@@ -147,6 +147,11 @@ options:
       - ready
       - ip
       - agent
+  network_name:
+    description:
+      - 'The network, by its name in the VM''s C(networks), on which to wait for an address. Implies C(wait), and
+        C(wait_for: ip) unless that option is given.'
+    type: str
   wait_condition:
     description:
       - A status condition to wait for, in place of readiness. With C(wait_for), both must hold. Implies C(wait).
@@ -294,6 +299,25 @@ vms:
         - Whether the running guest lacks changes that only a restart applies.
       type: bool
       returned: success
+    pending_changes:
+      description:
+        - 'What the VM asks for and its running guest still lacks, as in C(kubevirt_vm). Not returned by a delete or by
+          C(state: migrated).'
+      type: list
+      elements: dict
+      returned: when it applies
+      contains:
+        field:
+          description:
+            - Its path in the VM's template, such as C(spec.domain.cpu.sockets) or C(spec.volumes[data]). It is C(spec)
+              where KubeVirt asks for a restart and the field cannot be told.
+          type: str
+          returned: success
+        needs:
+          description:
+            - 'What brings it to the guest: C(restart), C(migration) or C(hotplug).'
+          type: str
+          returned: success
     kept_volumes:
       description:
         - Hot-plugged and restored volumes that stay although the entry lacks them.
@@ -324,12 +348,13 @@ vms:
       returned: when it applies
     ip_address:
       description:
-        - The guest's first address that is not link-local. Empty while there is none. Returned with a wait.
+        - The guest's first address that is not link-local, on the network C(network_name) if that is given. Empty
+          while there is none. Returned with a wait.
       type: str
       returned: when it applies
     ip_addresses:
       description:
-        - All such addresses, those of the first interface first. Returned with a wait.
+        - All such addresses on any network, those of the first interface first. Returned with a wait.
       type: list
       elements: str
       returned: when it applies

@@ -317,6 +317,13 @@ options:
             description:
               - The UID that the object must have.
             type: str
+  migrate_if_required:
+    description:
+      - 'Live-migrate a running VM that has changes which a migration applies: more sockets or memory, a new NIC, or a
+        rule that its node breaks. The task waits for that migration, also without C(wait). If no node could take the
+        guest, the task fails before it changes the VM.'
+    type: bool
+    default: false
   wait:
     description:
       - Wait until the goal is reached, and fail with the cause if it is not.
@@ -352,6 +359,11 @@ options:
       - ready
       - ip
       - agent
+  network_name:
+    description:
+      - 'The network, by its name in the VM''s C(networks), on which to wait for an address. Implies C(wait), and
+        C(wait_for: ip) unless that option is given.'
+    type: str
   wait_condition:
     description:
       - A status condition to wait for, in place of readiness. With C(wait_for), both must hold. Implies C(wait).
@@ -511,6 +523,25 @@ restart_required:
     - Whether the running guest lacks changes that only a restart applies. In check mode this is a prediction.
   type: bool
   returned: success
+pending_changes:
+  description:
+    - What the VM asks for and its running guest still lacks. A task that neither edits nor waits goes by the VM's
+      conditions, which show less. In check mode this is a prediction. Not returned by a delete.
+  type: list
+  elements: dict
+  returned: when it applies
+  contains:
+    field:
+      description:
+        - Its path in the VM's template, such as C(spec.domain.cpu.sockets) or C(spec.volumes[data]). It is C(spec)
+          where KubeVirt asks for a restart and the field cannot be told.
+      type: str
+      returned: success
+    needs:
+      description:
+        - 'What brings it to the guest: C(restart), C(migration) or C(hotplug).'
+      type: str
+      returned: success
 kept_volumes:
   description:
     - 'Volumes that stay although the task lacks them or names another disk: hot-plugged ones, and those on disks that
@@ -533,12 +564,13 @@ released_volumes:
   returned: when it applies
 ip_address:
   description:
-    - The guest's first address that is not link-local. Empty while there is none. Returned with a wait.
+    - The guest's first address that is not link-local, on the network C(network_name) if that is given. Empty while
+      there is none. Returned with a wait.
   type: str
   returned: when it applies
 ip_addresses:
   description:
-    - All such addresses, those of the first interface first. Returned with a wait.
+    - All such addresses on any network, those of the first interface first. Returned with a wait.
   type: list
   elements: str
   returned: when it applies

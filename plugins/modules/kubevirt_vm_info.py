@@ -6,7 +6,8 @@ module: kubevirt_vm_info
 short_description: Describes KubeVirt virtual machines (VMs)
 description:
   - Describes KubeVirt virtual machines (VMs).
-  - Returns the VirtualMachines that match a name or selectors, and can wait until they are ready or stopped.
+  - 'Returns the VirtualMachines that match a name or selectors, and can wait until they are ready or stopped. With
+    C(summary), returns a report: each VM''s status, node, addresses, size and disks.'
   - Without a wait, no match is an empty success. A wait that finds nothing fails.
 author:
   - The virtgo.kubevirt contributors (!UNKNOWN)
@@ -32,6 +33,12 @@ options:
       - Set this to C(false) to wait until the matches are stopped rather than ready. It does not filter them, and does
         nothing without a wait.
     type: bool
+  summary:
+    description:
+      - Return a short report on each VM as C(vms), in place of C(resources). It takes at most seven lists, however
+        many VMs there are.
+    type: bool
+    default: false
   name:
     description:
       - Return only the object of this name.
@@ -106,6 +113,12 @@ EXAMPLES = r"""
     running: false
     wait: true
     wait_timeout: 1800
+
+- name: Report on every virtual machine of a namespace
+  virtgo.kubevirt.kubevirt_vm_info:
+    namespace: default
+    summary: true
+  register: report
 """
 
 RETURN = r"""
@@ -130,4 +143,123 @@ msg:
     - Why nothing could be found, when C(api_found) is false.
   type: str
   returned: when it applies
+vms:
+  description:
+    - With C(summary), one entry for each match. C(resources) is then empty.
+  type: list
+  elements: dict
+  returned: when it applies
+  contains:
+    name:
+      description:
+        - Name of the VM.
+      type: str
+      returned: success
+    namespace:
+      description:
+        - Its namespace.
+      type: str
+      returned: success
+    status:
+      description:
+        - The status that kubectl prints, such as C(Running) or C(Stopped).
+      type: str
+      returned: success
+    node:
+      description:
+        - The node that the guest runs on. Empty while there is none.
+      type: str
+      returned: success
+    ip_address:
+      description:
+        - The first of C(ip_addresses). Empty while there is none.
+      type: str
+      returned: success
+    ip_addresses:
+      description:
+        - The addresses at which the guest can be reached.
+      type: list
+      elements: str
+      returned: success
+    instancetype:
+      description:
+        - The name of its instancetype. Empty if it has none.
+      type: str
+      returned: success
+    vcpus:
+      description:
+        - The vCPUs that the running guest has, or that a stopped one would start with. 0 if its instancetype cannot be
+          read.
+      type: int
+      returned: success
+    guest_memory:
+      description:
+        - Its memory likewise, such as C(4Gi). Empty if its instancetype cannot be read.
+      type: str
+      returned: success
+    guest_memory_bytes:
+      description:
+        - The same in bytes, for sums.
+      type: int
+      returned: success
+    disks:
+      description:
+        - Its volumes that are on PVCs.
+      type: list
+      elements: dict
+      returned: success
+      contains:
+        volume:
+          description:
+            - The name that the VM has for it.
+          type: str
+          returned: success
+        name:
+          description:
+            - Name of its PVC.
+          type: str
+          returned: success
+        size:
+          description:
+            - The PVC's capacity, or what is requested until it is bound. Empty if that is not known.
+          type: str
+          returned: success
+        size_bytes:
+          description:
+            - The same in bytes.
+          type: int
+          returned: success
+        storage_class_name:
+          description:
+            - Its storage class. Empty if that is not known.
+          type: str
+          returned: success
+    guest_os:
+      description:
+        - The operating system, as the guest agent names it. Empty without an agent.
+      type: str
+      returned: success
+    restart_required:
+      description:
+        - Whether KubeVirt says that the guest lacks changes that only a restart applies.
+      type: bool
+      returned: success
+    pending_changes:
+      description:
+        - What the VM asks for and its running guest still lacks, as in C(kubevirt_vm). Pod affinity is not looked at.
+      type: list
+      elements: dict
+      returned: success
+      contains:
+        field:
+          description:
+            - Its path in the VM's template, such as C(spec.domain.cpu.sockets) or C(spec.volumes[data]). It is C(spec)
+              where KubeVirt asks for a restart and the field cannot be told.
+          type: str
+          returned: success
+        needs:
+          description:
+            - 'What brings it to the guest: C(restart), C(migration) or C(hotplug).'
+          type: str
+          returned: success
 """

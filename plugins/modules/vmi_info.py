@@ -101,6 +101,11 @@ options:
       - ready
       - ip
       - agent
+  network_name:
+    description:
+      - 'The network, by its name in the VM''s C(networks), on which to wait for an address. Implies C(wait), and
+        C(wait_for: ip) unless that option is given.'
+    type: str
   wait_condition:
     description:
       - A status condition to wait for, in place of readiness. With C(wait_for), both must hold. Implies C(wait).

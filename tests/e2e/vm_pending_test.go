@@ -212,3 +212,19 @@ func TestMigrateRefusesWhatPlacementRulesForbid(t *testing.T) {
 	h.Run(migrateModule, "{vm: web, target_node: "+there+"}").Failed("addedNodeSelector", "KubeVirt 1.6")
 	assert.Empty(t, h.List(harness.Migration))
 }
+
+func TestFleetMigratesIfRequiredOneAtATime(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	fleet := func(defaults string) *harness.Result {
+		return h.Run("kubevirt_fleet", "{vms: [db1, db2, db3], vm_defaults: {"+defaults+"}}")
+	}
+	fleet(movableVM).Changed()
+	assert.Equal(t, "sockets:migration", pendingOf(fleet(socketsOption(2)).Changed().Warned("likewise for 2 more").Map("vms[2]")))
+
+	h.Patch(harness.VM, "db2", `metadata: {annotations: {`+vmKnob+`migration-fails: the cable is out}}`)
+	fleet("migrate_if_required: true").Failed("the roll stopped").Equal("vms[*].outcome", []string{"changed", "failed", "pending"})
+	h.Patch(harness.VM, "db2", `metadata: {annotations: {`+vmKnob+`migration-fails: null}}`)
+	fleet("migrate_if_required: true").Changed().NoWarnings().Equal("vms[*].outcome", []string{"unchanged", "changed", "changed"})
+	assert.Equal(t, 2, h.Get(harness.VMI, "db3").Int("status.currentCPUTopology.sockets"))
+}
