@@ -2,6 +2,9 @@
 # CustomResourceDefinitions and other cluster-wide kinds need the same verbs in a ClusterRole.
 # Optional, for a wait: list on events adds recent warnings to a failure; list and watch on
 # a workload's pods, machines or instances name the one that holds it up.
+# Optional: list and watch on a pool's VMs or a replica set's VMIs, to wait until they are gone;
+# get on an owner that a manifest names, to see that it exists. Without them the task warns.
+# label_selectors and delete_all need list when they stand in for a name.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

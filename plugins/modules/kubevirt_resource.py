@@ -322,6 +322,24 @@ EXAMPLES = r"""
         replicas: 5
     wait: true
 
+- name: Stop a VM with a JSON patch
+  virtgo.kubevirt.kubevirt_resource:
+    kind: VirtualMachine
+    namespace: default
+    name: web
+    json_patch:
+      - op: replace
+        path: /spec/runStrategy
+        value: Halted
+    wait: true
+
+- name: Delete the Services that have a label
+  virtgo.kubevirt.kubevirt_resource:
+    kind: Service
+    namespace: default
+    label_selectors: [app=demo]
+    state: absent
+
 - name: Set a condition on an operator's own resource
   virtgo.kubevirt.kubevirt_resource:
     api_version: example.org/v1
