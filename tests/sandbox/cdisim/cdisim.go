@@ -25,11 +25,13 @@ type simulator struct {
 	transfers registry[transferHandle]
 	// uploads is keyed by the claim's uid.
 	uploads registry[uploadServer]
+	// contents is the host's Uploads.
+	contents *sync.Map
 }
 
 // Install adds storage to the sandbox.
 func Install(ctx context.Context, h *host.Host) error {
-	s := &simulator{client: h.Client, cache: h.Client, live: h.Live, signer: newSigner()}
+	s := &simulator{client: h.Client, cache: h.Client, live: h.Live, signer: newSigner(), contents: &h.Uploads}
 	if err := installSnapshotKinds(ctx, h); err != nil {
 		return err
 	}

@@ -87,6 +87,7 @@ func (s *simulator) serveUpload(r *http.Request, async bool) *refusal {
 	if refused := playFault(r, fault); refused != nil {
 		return refused
 	}
+	s.keepIfSmall(r, claim)
 	record, refused := receive(r, claim)
 	if refused != nil {
 		return refused

@@ -130,6 +130,8 @@ func (p *Plane) startAPIServer(ctx context.Context) error {
 		"--endpoint-reconciler-type=none",
 		"--service-cluster-ip-range=10.96.0.0/16",
 		"--profiling=false",
+		// The nodes' other addresses are made up.
+		"--kubelet-preferred-address-types=InternalDNS",
 		// The estimate keeps asking for what an old etcd cannot tell.
 		"--feature-gates=SizeBasedListCostEstimate=false",
 		// No node controller would lift the taint, and pods need not wait for a default service account.

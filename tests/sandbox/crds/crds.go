@@ -27,13 +27,10 @@ import (
 //go:embed generated/*.json
 var generated embed.FS
 
-// operatorCRD defines the KubeVirt resource. It comes with the operator, so a set of CRDs may lack it.
-const operatorCRD = "kubevirts.kubevirt.io"
-
 // Load reads the CRDs in the given folders. With no folder, it returns those generated from the Go types.
 func Load(dirs []string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	if len(dirs) == 0 {
-		return loadGenerated("*")
+		return loadGenerated()
 	}
 	var crds []*apiextensionsv1.CustomResourceDefinition
 	for _, dir := range dirs {
@@ -56,11 +53,14 @@ func Load(dirs []string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
 			}
 		}
 	}
-	if slices.ContainsFunc(crds, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Name == operatorCRD }) {
-		return crds, nil
+	// The simulator needs every kind, and a set of CRDs may lack some, such as the one that comes with the operator.
+	ours, err := loadGenerated()
+	for _, crd := range ours {
+		if !slices.ContainsFunc(crds, func(given *apiextensionsv1.CustomResourceDefinition) bool { return given.Name == crd.Name }) {
+			crds = append(crds, crd)
+		}
 	}
-	missing, err := loadGenerated(operatorCRD)
-	return append(crds, missing...), err
+	return crds, err
 }
 
 func readFolder(dir string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
@@ -92,8 +92,8 @@ func readFolder(dir string) ([]*apiextensionsv1.CustomResourceDefinition, error)
 	return crds, nil
 }
 
-func loadGenerated(pattern string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
-	files, err := fs.Glob(generated, "generated/"+pattern+".json")
+func loadGenerated() ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	files, err := fs.Glob(generated, "generated/*.json")
 	if err != nil {
 		return nil, err
 	}

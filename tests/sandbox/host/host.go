@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -39,6 +40,10 @@ type Host struct {
 	CA *pki.CA
 	// Dir is the sandbox's folder.
 	Dir string
+	// Kubelet serves what the API server asks of the nodes, such as logs.
+	Kubelet *http.ServeMux
+	// Uploads holds the bytes of each small upload, by the UID of its claim.
+	Uploads sync.Map
 
 	controllers []controller
 	events      record.EventBroadcaster
@@ -56,7 +61,7 @@ func New(ctx context.Context, live client.Client, ca *pki.CA, dir string) *Host 
 	events.StartRecordingToSink(eventSink{live})
 	return &Host{
 		Client: client.WithCache(live, cache), Live: live, Cache: cache, CA: ca, Dir: dir,
-		events: events, mux: http.NewServeMux(), apis: map[string]*API{},
+		Kubelet: http.NewServeMux(), events: events, mux: http.NewServeMux(), apis: map[string]*API{},
 	}
 }
 

@@ -23,8 +23,12 @@ type cluster struct {
 }
 
 // Install adds node1 and node2, and the controller that places and runs pods.
-func Install(_ context.Context, h *host.Host) error {
-	h.Seed(node(1), node(2))
+func Install(ctx context.Context, h *host.Host) error {
+	port, err := h.Serve(ctx, h.Kubelet)
+	if err != nil {
+		return err
+	}
+	h.Seed(node(1, port), node(2, port))
 	c := &cluster{Host: h, schedulerEvents: h.Recorder("default-scheduler"), kubeletEvents: h.Recorder("kubelet")}
 	return h.Control("pods", func(b *reconcile.Builder) {
 		b.For(&corev1.Pod{}).Watches(&corev1.PersistentVolumeClaim{}, c.unplacedPods)
@@ -70,7 +74,7 @@ func (c *cluster) unplacedPods(ctx context.Context, claim client.Object) []recon
 	return requests
 }
 
-func node(number int) *corev1.Node {
+func node(number, kubeletPort int) *corev1.Node {
 	name := fmt.Sprintf("node%d", number)
 	capacity := corev1.ResourceList{
 		corev1.ResourceCPU:    resource.MustParse("64"),
@@ -88,7 +92,9 @@ func node(number int) *corev1.Node {
 			Addresses: []corev1.NodeAddress{
 				{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("192.0.2.%d", number)},
 				{Type: corev1.NodeHostName, Address: name},
+				{Type: corev1.NodeInternalDNS, Address: "127.0.0.1"},
 			},
+			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(kubeletPort)}},
 		},
 	}
 }

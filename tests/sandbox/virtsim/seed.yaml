@@ -31,7 +31,7 @@ metadata:
   labels:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
-  - apiGroups: [kubevirt.io, instancetype.kubevirt.io, snapshot.kubevirt.io, clone.kubevirt.io, pool.kubevirt.io]
+  - apiGroups: [kubevirt.io, instancetype.kubevirt.io, snapshot.kubevirt.io, clone.kubevirt.io, export.kubevirt.io, pool.kubevirt.io]
     resources: ["*"]
     verbs: [get, list, watch]
   - apiGroups: [subresources.kubevirt.io]
@@ -55,11 +55,16 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines, virtualmachineinstances, virtualmachineinstancepresets, virtualmachineinstancereplicasets]
     verbs: [get, list, watch, create, update, patch, delete]
-  - apiGroups: [instancetype.kubevirt.io, snapshot.kubevirt.io, clone.kubevirt.io, pool.kubevirt.io]
+  - apiGroups: [instancetype.kubevirt.io, snapshot.kubevirt.io, clone.kubevirt.io, export.kubevirt.io, pool.kubevirt.io]
     resources: ["*"]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [subresources.kubevirt.io]
-    resources: [virtualmachines/portforward, virtualmachineinstances/portforward]
+    resources:
+      - virtualmachines/portforward
+      - virtualmachineinstances/portforward
+      - virtualmachineinstances/console
+      - virtualmachineinstances/vnc
+      - virtualmachineinstances/vnc/screenshot
     verbs: [get]
   - apiGroups: [subresources.kubevirt.io]
     resources:

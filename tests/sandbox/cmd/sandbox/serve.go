@@ -16,6 +16,8 @@ import (
 	"virtgo.kubevirt/tests/sandbox/client"
 	"virtgo.kubevirt/tests/sandbox/controlplane"
 	"virtgo.kubevirt/tests/sandbox/crds"
+	"virtgo.kubevirt/tests/sandbox/exportsim"
+	"virtgo.kubevirt/tests/sandbox/guestsim"
 	"virtgo.kubevirt/tests/sandbox/host"
 	"virtgo.kubevirt/tests/sandbox/nodes"
 	"virtgo.kubevirt/tests/sandbox/opsim"
@@ -26,7 +28,7 @@ import (
 )
 
 // parts are the pieces of the simulator.
-var parts = []host.Part{cdisim.Install, nodes.Install, virtsim.Install, opsim.Install, poolsim.Install, portsim.Install, templatesim.Install}
+var parts = []host.Part{cdisim.Install, nodes.Install, virtsim.Install, opsim.Install, poolsim.Install, portsim.Install, guestsim.Install, exportsim.Install, templatesim.Install}
 
 // serve is the background process: it runs the simulator, and is the servers' parent.
 func serve(f folder) (err error) {

@@ -48,6 +48,7 @@ var kinds = []kind{
 	{group: snapshot, plural: "virtualmachinesnapshotcontents", shortNames: "vmsnapshotcontent vmsnapshotcontents", versions: betaVersions, status: true},
 	{group: snapshot, plural: "virtualmachinerestores", shortNames: "vmrestore vmrestores", versions: betaVersions, status: true},
 	{group: "clone.kubevirt.io", plural: "virtualmachineclones", shortNames: "vmclone vmclones", versions: betaVersions, status: true},
+	{group: "export.kubevirt.io", plural: "virtualmachineexports", shortNames: "vmexport vmexports", status: true},
 	{group: "pool.kubevirt.io", plural: "virtualmachinepools", shortNames: "vmpool vmpools", versions: betaVersions, status: true, scale: true},
 	{group: cdi, plural: "datavolumes", shortNames: "dv dvs", status: true},
 	{group: cdi, plural: "datasources", shortNames: "das"},

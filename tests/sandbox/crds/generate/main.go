@@ -23,6 +23,7 @@ var typePackages = []string{
 	"kubevirt.io/api/instancetype/v1beta1",
 	"kubevirt.io/api/snapshot/v1beta1",
 	"kubevirt.io/api/clone/v1beta1",
+	"kubevirt.io/api/export/v1beta1",
 	"kubevirt.io/api/pool/v1alpha1",
 	"kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1",
 }

@@ -59,6 +59,7 @@ func LauncherPod(vmi *virt.VMI) *corev1.Pod {
 		}
 		pod.Spec.Volumes = append(pod.Spec.Volumes, podVolumes(volume)...)
 	}
+	addGuestAccess(pod, vmi)
 	return pod
 }
 
