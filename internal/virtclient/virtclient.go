@@ -52,7 +52,7 @@ func (c Client) Read(ctx context.Context, ref object.Ref, subresource string) (o
 		return nil, err
 	}
 	call := client.Call{Step: "read the " + subresource + " of " + ref.String(), APIVersion: subresources}
-	return c.api.ReadJSON(ctx, call, ref.At(subresources).Named(ref.Namespace, ref.Name).Path()+"/"+subresource)
+	return c.api.ReadJSON(ctx, call, below(ref, subresource))
 }
 
 // Version returns KubeVirt's version, or nil if it cannot be told.
