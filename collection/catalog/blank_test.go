@@ -20,6 +20,7 @@ func keptBlanks() map[string]string {
 		"label_selectors": widens, "source_node": widens, "target_node": widens,
 		"kubevirt_fleet.vms": widens, "kubevirt_fleet.started_before": widens,
 		"kubevirt_resource.definition": widens, "kubevirt_resource.template": widens,
+		"kubevirt_vm_credentials.ssh_keys": widens, "kubevirt_vm_console.dialog.send": "it presses Enter",
 	}
 	for _, module := range catalog.Modules() {
 		if module.ReadOnly {
