@@ -10,7 +10,12 @@ action_groups:
     - kubevirt_resource_info
     - kubevirt_vm
     - kubevirt_vm_clone
+    - kubevirt_vm_console
+    - kubevirt_vm_console_info
+    - kubevirt_vm_credentials
     - kubevirt_vm_disk
+    - kubevirt_vm_export
+    - kubevirt_vm_guest_info
     - kubevirt_vm_info
     - kubevirt_vm_migrate
     - kubevirt_vm_service
@@ -33,8 +38,18 @@ plugin_routing:
       action_plugin: virtgo.kubevirt.kubevirt_vm
     kubevirt_vm_clone:
       action_plugin: virtgo.kubevirt.kubevirt_vm_clone
+    kubevirt_vm_console:
+      action_plugin: virtgo.kubevirt.kubevirt_vm_console
+    kubevirt_vm_console_info:
+      action_plugin: virtgo.kubevirt.kubevirt_vm_console_info
+    kubevirt_vm_credentials:
+      action_plugin: virtgo.kubevirt.kubevirt_vm_credentials
     kubevirt_vm_disk:
       action_plugin: virtgo.kubevirt.kubevirt_vm_disk
+    kubevirt_vm_export:
+      action_plugin: virtgo.kubevirt.kubevirt_vm_export
+    kubevirt_vm_guest_info:
+      action_plugin: virtgo.kubevirt.kubevirt_vm_guest_info
     kubevirt_vm_info:
       action_plugin: virtgo.kubevirt.kubevirt_vm_info
     kubevirt_vm_migrate:

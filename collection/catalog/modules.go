@@ -11,7 +11,12 @@ import (
 	kubevirtresourceinfo "virtgo.kubevirt/modules/kubevirt_resource_info"
 	kubevirtvm "virtgo.kubevirt/modules/kubevirt_vm"
 	kubevirtvmclone "virtgo.kubevirt/modules/kubevirt_vm_clone"
+	kubevirtvmconsole "virtgo.kubevirt/modules/kubevirt_vm_console"
+	kubevirtvmconsoleinfo "virtgo.kubevirt/modules/kubevirt_vm_console_info"
+	kubevirtvmcredentials "virtgo.kubevirt/modules/kubevirt_vm_credentials"
 	kubevirtvmdisk "virtgo.kubevirt/modules/kubevirt_vm_disk"
+	kubevirtvmexport "virtgo.kubevirt/modules/kubevirt_vm_export"
+	kubevirtvmguestinfo "virtgo.kubevirt/modules/kubevirt_vm_guest_info"
 	kubevirtvminfo "virtgo.kubevirt/modules/kubevirt_vm_info"
 	kubevirtvmmigrate "virtgo.kubevirt/modules/kubevirt_vm_migrate"
 	kubevirtvmservice "virtgo.kubevirt/modules/kubevirt_vm_service"
@@ -29,7 +34,12 @@ func Modules() []ansible.Module {
 		kubevirtresourceinfo.Module(),
 		kubevirtvm.Module(),
 		kubevirtvmclone.Module(),
+		kubevirtvmconsole.Module(),
+		kubevirtvmconsoleinfo.Module(),
+		kubevirtvmcredentials.Module(),
 		kubevirtvmdisk.Module(),
+		kubevirtvmexport.Module(),
+		kubevirtvmguestinfo.Module(),
 		kubevirtvminfo.Module(),
 		kubevirtvmmigrate.Module(),
 		kubevirtvmservice.Module(),

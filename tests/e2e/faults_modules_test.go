@@ -87,6 +87,14 @@ func everyChange() []change {
 			kind: harness.VMI, count: 1, path: "status.volumeStatus[name=disk].phase", want: "Ready",
 		},
 		{
+			module: credentialsModule, needs: aServer("Halted"), args: literally("{vm: web, guest_user: me, guest_password: correct-horse}"),
+			kind: harness.VM, count: 1, path: "spec.template.spec.accessCredentials[*].userPassword.propagationMethod.qemuGuestAgent", want: []any{harness.Args{}},
+		},
+		{
+			module: exportModule, needs: func(h *harness.Harness) { h.Run(pvcModule, "{name: disk, size: 1Mi, wait: true}").Changed() },
+			args: literally("{pvc: disk, dest: export.img}"), kind: exportKind,
+		},
+		{
 			module: serviceModule, needs: aServer("Halted"), args: literally("{vm: web, name: ssh, ports: [{port: 22}]}"),
 			kind: harness.Service, count: 1, path: "spec.ports[0].port", want: 22, undo: "{vm: web, name: ssh, state: absent}",
 		},
@@ -97,6 +105,8 @@ func everyChange() []change {
 func everyTask(h *harness.Harness) map[string]harness.Args {
 	tasks := map[string]harness.Args{
 		"vmi_info":               {"name": "web"},
+		guestInfoModule:          {"vm": "web"},
+		consoleModule:            {"vm": "web", "dialog": []harness.Args{{"send": planted}}},
 		"kubevirt_vm_info":       {"name": "web", "wait": true},
 		"kubevirt_resource_info": {"name": "web", "api_version": "v1", "kind": "Secret"},
 	}

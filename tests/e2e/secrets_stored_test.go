@@ -84,6 +84,8 @@ func secretSteps(h *harness.Harness) []secretStep {
 		{diskModule, "{vm: web, name: data}", harness.VM, "web"},
 		{diskModule, "{vm: web, name: data, state: absent}", harness.VM, "web"},
 		{vmModule, "{name: web, state: stopped, wait: true}", harness.VM, "web"},
+		{credentialsModule, "{vm: web, guest_user: me, guest_password: " + planted + "-guest}", harness.VM, "web"},
+		{exportModule, "{vm: web, volume: root, dest: root.img.gz, format: gzip}", harness.VM, "web"},
 		{fleetModule, "{label_selectors: app=web, state: patched, vm_defaults: {cloud_init_nocloud: {userData: '#cloud-config'}}}", harness.VM, "web"},
 		{snapshotModule, "{vm: web, name: before}", harness.VM, "web"},
 		{cloneModule, "{vm: web, name: copy}", harness.VM, "web"},

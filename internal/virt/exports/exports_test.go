@@ -1,0 +1,54 @@
+package exports
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/object/objecttest"
+)
+
+func TestPick(t *testing.T) {
+	for _, c := range []struct {
+		disks               Disks
+		volume, want, fault string
+	}{
+		{Disks{"root": "a"}, "", "a", ""},
+		{Disks{"root": "a", "data": "b"}, "data", "b", ""},
+		{Disks{"root": "a", "data": "b"}, "", "", "set volume to one of: data, root"},
+		{Disks{"root": "a"}, "a", "", "no volume a on a PVC"},
+		{Disks{}, "root", "", "a container disk cannot be exported"},
+	} {
+		pvc, err := c.disks.Pick(c.volume)
+		if assert.Equal(t, c.want, pvc); c.fault != "" {
+			assert.ErrorContains(t, err, c.fault)
+		}
+	}
+}
+
+func TestHolder(t *testing.T) {
+	for metadata, want := range map[string]string{
+		"name: backup":                                                       "the pod backup",
+		"name: old, deletionTimestamp: x":                                    "",
+		"labels: {app: containerized-data-importer}":                         "",
+		"ownerReferences: [{kind: VirtualMachineExport}]":                    "",
+		"ownerReferences: [{kind: VirtualMachineInstance, name: db}]":        "the running VM db",
+		"ownerReferences: [{kind: VirtualMachineInstance, name: web}]":       "",
+		"ownerReferences: [{kind: Pod, name: virt-launcher-web-x}]":          "",
+		"name: hp, ownerReferences: [{kind: Pod, name: virt-launcher-db-x}]": "the pod hp",
+	} {
+		pods := []object.Object{objecttest.Parse(t, "{metadata: {"+metadata+"}, spec: {volumes: [{persistentVolumeClaim: {claimName: disk}}]}}")}
+		assert.Equal(t, want, Holder("disk", pods, "web"), metadata)
+		assert.Empty(t, Holder("other", pods, "web"))
+	}
+}
+
+func TestLinkToASnapshotsDisk(t *testing.T) {
+	for _, name := range []string{"disk", "out-disk"} {
+		export := objecttest.Parse(t, "{metadata: {name: out}, status: {links: {internal: {cert: pem, volumes: ["+
+			"{name: "+name+", formats: [{format: raw, url: right}]}, {name: other-disk, formats: [{format: raw, url: wrong}]}]}}}}")
+		assert.Equal(t, Link{"pem", map[Format]string{Raw: "right"}}, LinkTo(export, "internal", "disk"))
+		assert.Empty(t, LinkTo(export, "external", "disk").URLs)
+	}
+}
