@@ -19,6 +19,8 @@ const (
 	// The action plugin's private arguments.
 	keyModule   = "_virtgo_module"
 	keyProgress = "_virtgo_progress"
+	keyRunFolder = "_virtgo_run_folder"
+	keyRunProcess = "_virtgo_run_process"
 )
 
 var errTooDeep = errors.New("values are nested deeper than 100 levels")
@@ -66,6 +68,15 @@ type settings struct {
 	checkMode, diffMode, noLog, ignoreUnknown bool
 	progress                                  bool
 	verbosity                                 int
+	playbook Playbook
+}
+
+// Playbook is the run that a task is part of. It is known only to a task that runs in place on the controller.
+type Playbook struct {
+	// Folder is the private one that Ansible removes at the end of the run.
+	Folder string
+	// Process is the id of Ansible's main process.
+	Process int
 }
 
 // takeSettings removes the private keys from args. It accepts any that it does
@@ -76,6 +87,9 @@ func takeSettings(args map[string]any) (settings, error) {
 	s.calledAs, _ = args["_ansible_module_name"].(string)
 	verbosity, _ := toInt(args["_ansible_verbosity"])
 	s.verbosity = int(verbosity)
+	s.playbook.Folder, _ = args[keyRunFolder].(string)
+	process, _ := toInt(args[keyRunProcess])
+	s.playbook.Process = int(process)
 	for key, flag := range map[string]*bool{
 		"_ansible_check_mode":          &s.checkMode,
 		"_ansible_diff":                &s.diffMode,

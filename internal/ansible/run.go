@@ -102,6 +102,7 @@ func (c Call) execute(ctx context.Context, runner *Runner, ended *outcome) error
 		return err
 	}
 	runner.CheckMode, runner.DiffMode, runner.ReadOnly = settings.checkMode, settings.diffMode, module.ReadOnly
+	runner.Playbook = settings.playbook
 	runner.module, runner.ignoreUnknown = cmp.Or(settings.calledAs, module.Name), settings.ignoreUnknown
 	if settings.progress && !settings.noLog && c.Stderr != nil {
 		runner.mu.Lock()
@@ -118,7 +119,7 @@ func (c Call) execute(ctx context.Context, runner *Runner, ended *outcome) error
 	}
 
 	ended.result = reflect.New(module.ResultType).Interface()
-	err = module.run(ctx, runner, opts, ended.result)
+	err = runner.unlessExcused(module.run(ctx, runner, opts, ended.result))
 	ended.returned = true
 	return err
 }

@@ -12,6 +12,7 @@ type Runner struct {
 	CheckMode, DiffMode bool
 	// ReadOnly is that of the module's Spec.
 	ReadOnly bool
+	Playbook Playbook
 
 	// These are set before the module runs.
 	module        string
@@ -23,6 +24,7 @@ type Runner struct {
 	mu       sync.Mutex
 	progress *progress
 	report   func() Report
+	excuse func(error) bool
 	warnings []string
 	edits    []func(args map[string]any)
 	find     func(value any) []string
@@ -63,6 +65,23 @@ func (r *Runner) ReportFrom(source func() Report) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.report = source
+}
+
+// ExcuseWith names a function that may take the error with which the module ends for a success.
+func (r *Runner) ExcuseWith(excuse func(error) bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.excuse = excuse
+}
+
+func (r *Runner) unlessExcused(err error) error {
+	r.mu.Lock()
+	excuse := r.excuse
+	r.mu.Unlock()
+	if err != nil && excuse != nil && excuse(err) {
+		return nil
+	}
+	return err
 }
 
 // finalReport puts the warnings about the options before the module's own.

@@ -71,7 +71,7 @@ func Open(runner *ansible.Runner, opts Options, needWait ...string) (*Task, erro
 		return nil, err
 	}
 	t.Redactor.Faithful = runner.ReadOnly
-	if t.Client, err = virtclient.Connect(t, opts.Connection); err != nil {
+	if t.Client, err = t.connect(opts.Connection); err != nil {
 		return nil, err
 	}
 	// Any later answer may quote what an object holds, whichever task stored it.

@@ -11,6 +11,7 @@ import (
 
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/config"
+	"virtgo.kubevirt/internal/kube/keeper"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt"
 )
@@ -26,7 +27,16 @@ type Reporter interface {
 
 // Connect resolves the connection options and registers their secrets for masking. It sends no request.
 func Connect(reporter Reporter, opts config.Options) (*client.Client, error) {
-	resolved, err := config.Resolve(opts)
+	return ConnectThrough(nil, reporter, opts)
+}
+
+// ConnectThrough is Connect for a task of a playbook, whose keeper may be nil.
+func ConnectThrough(kept *keeper.Keeper, reporter Reporter, opts config.Options) (*client.Client, error) {
+	var memory config.Memory
+	if kept != nil {
+		memory = kept
+	}
+	resolved, err := config.Resolve(opts, memory)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +44,7 @@ func Connect(reporter Reporter, opts config.Options) (*client.Client, error) {
 	for _, warning := range resolved.Warnings {
 		reporter.Warn(warning)
 	}
-	return client.New(resolved, client.Extensions{Kinds: virt.Kinds(), Advice: map[string]string{
+	return client.New(resolved, kept, client.Extensions{Kinds: virt.Kinds(), Advice: map[string]string{
 		"kubevirt.io":     "check that KubeVirt is installed and has this API version",
 		"cdi.kubevirt.io": "check that CDI (the Containerized Data Importer) is installed",
 	}}, reporter.Warn)

@@ -13,6 +13,7 @@ import (
 	"virtgo.kubevirt/collection/catalog"
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/inventory"
+	"virtgo.kubevirt/internal/kube/keeper"
 	"virtgo.kubevirt/internal/lookup"
 	"virtgo.kubevirt/internal/tunnel"
 )
@@ -27,6 +28,8 @@ func main() {
 		printUsage(os.Stdout)
 	case len(args) > 1 && args[0] == tunnel.Command:
 		os.Exit(tunnel.Main(context.Background(), args[1:], os.Stdin, os.Stdout, os.Stderr))
+	case len(args) > 1 && args[0] == keeper.Command:
+		os.Exit(keeper.Main(args[1:]))
 	case len(args) == 1:
 		os.Exit(ansible.Main(append(catalog.Modules(), inventory.Module(), lookup.Module()), os.Args[0], args[0]))
 	default:

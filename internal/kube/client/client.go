@@ -10,8 +10,10 @@ import (
 
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	clienttransport "k8s.io/client-go/transport"
 
 	"virtgo.kubevirt/internal/kube/config"
+	"virtgo.kubevirt/internal/kube/keeper"
 	"virtgo.kubevirt/internal/kube/object"
 )
 
@@ -44,8 +46,8 @@ type Client struct {
 }
 
 // New makes a client for a resolved connection. The server's warnings about
-// reads go to warn; those about writes come back in each Reply.
-func New(resolved *config.Connection, extensions Extensions, warn func(string)) (*Client, error) {
+// reads go to warn; those about writes come back in each Reply. kept may be nil.
+func New(resolved *config.Connection, kept *keeper.Keeper, extensions Extensions, warn func(string)) (*Client, error) {
 	config := rest.CopyConfig(resolved.Config)
 	config.QPS = -1 // the server's 429 answers set the pace
 	config.WarningHandlerWithContext = rest.NoWarnings{}
@@ -56,7 +58,12 @@ func New(resolved *config.Connection, extensions Extensions, warn func(string)) 
 		return fmt.Errorf("cannot use the connection settings from %s: %w", resolved.Source, err)
 	}
 
-	transport, err := rest.TransportFor(config)
+	// Only this transport goes through the keeper, and not a WebSocket that is dialled with the same settings.
+	own := rest.CopyConfig(config)
+	if kept != nil {
+		own.WrapTransport = clienttransport.Wrappers(kept.Wrap(resolved), own.WrapTransport)
+	}
+	transport, err := rest.TransportFor(own)
 	if err != nil {
 		return nil, unusable(err)
 	}

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -45,6 +46,10 @@ type Connection struct {
 	Secrets []string
 	// Warnings are for the task's result.
 	Warnings []string
+
+	// memory is nil for a task that shares nothing.
+	memory       Memory
+	tunnelHeader http.Header
 }
 
 // profile is a server and a user in kubeconfig terms, whatever they were read from.
@@ -62,11 +67,12 @@ type profile struct {
 
 // Resolve works out the connection. It does not contact the API server, but may run the kubeconfig's credential plugin
 // or refresh its OpenID Connect token. Its errors quote no credentials.
-func Resolve(opts Options) (*Connection, error) {
-	return resolve(opts, serviceAccountDir)
+// memory, which may be nil, spares those if another task has done them.
+func Resolve(opts Options, memory Memory) (*Connection, error) {
+	return resolve(opts, memory, serviceAccountDir)
 }
 
-func resolve(opts Options, accountDir string) (*Connection, error) {
+func resolve(opts Options, memory Memory, accountDir string) (*Connection, error) {
 	timeout, err := requestTimeout(opts.RequestTimeout)
 	if err != nil {
 		return nil, err
@@ -76,7 +82,7 @@ func resolve(opts Options, accountDir string) (*Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Connection{Config: &rest.Config{}, Source: p.source, RequestTimeout: timeout, Warnings: s.warnings}
+	c := &Connection{Config: &rest.Config{}, Source: p.source, RequestTimeout: timeout, Warnings: s.warnings, memory: memory}
 	c.addSecrets(opts.Secrets()...)
 	c.addSecrets(embeddedSecrets(s.kubeconfig)...)
 

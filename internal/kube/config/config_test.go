@@ -50,7 +50,7 @@ func (m *machine) setenv(values variables) {
 }
 
 func (m *machine) resolve(opts Options) (*Connection, error) {
-	return resolve(opts, filepath.Join(m.home, "pod"))
+	return resolve(opts, nil, filepath.Join(m.home, "pod"))
 }
 
 func (m *machine) connect(opts Options) *Connection {

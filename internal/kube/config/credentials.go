@@ -172,21 +172,28 @@ func (c *Connection) setImpersonation(s *settings, p *profile) error {
 // tokenSubject returns the service account that a JSON Web Token is for. Other subjects are opaque to us:
 // the server may map any claim to the user's name.
 func tokenSubject(token string) string {
+	if subject := claimsOf(token).Subject; strings.HasPrefix(subject, "system:serviceaccount:") {
+		return subject
+	}
+	return ""
+}
+
+type claims struct {
+	Subject string  `json:"sub"`
+	Expiry  float64 `json:"exp"`
+}
+
+// claimsOf is empty for anything but a JSON Web Token.
+func claimsOf(token string) (found claims) {
 	parts := strings.Split(token, ".")
 	if len(parts) != 3 {
-		return ""
+		return claims{}
 	}
 	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
-	if err != nil {
-		return ""
+	if err != nil || json.Unmarshal(payload, &found) != nil {
+		return claims{}
 	}
-	var claims struct {
-		Subject string `json:"sub"`
-	}
-	if json.Unmarshal(payload, &claims) != nil || !strings.HasPrefix(claims.Subject, "system:serviceaccount:") {
-		return ""
-	}
-	return claims.Subject
+	return found
 }
 
 func basicToken(userAndPassword string) string {

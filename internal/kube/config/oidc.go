@@ -54,7 +54,8 @@ func (c *Connection) useAuthProvider(s *settings, p *profile) error {
 	if err != nil {
 		return fmt.Errorf("the user's oidc auth-provider is not usable: %w", err)
 	}
-	return c.useRenewable((&openID{client: client, timeout: c.RequestTimeout, secrets: c.Secrets}).token)
+	source := &openID{client: client, timeout: c.RequestTimeout, secrets: c.Secrets}
+	return c.useRenewable(c.shared(source.token, p, config, store.path))
 }
 
 // openID takes tokens from client-go's provider. Left in the transport, that provider would wait for the issuer
@@ -85,8 +86,10 @@ func (o *openID) token(ctx context.Context) (*credential, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot refresh the OpenID Connect token: %s", lastWords(err.Error(), o.secrets))
 	}
-	// The provider knows when the token expires, and asking it costs nothing until then.
-	return &credential{status: clientauth.ExecCredentialStatus{Token: sent.token, ExpirationTimestamp: new(metav1.Now())}}, nil
+	// The provider refreshes a token this long before it expires.
+	const early = 10 * time.Second
+	expiry := metav1.NewTime(time.Unix(int64(claimsOf(sent.token).Expiry), 0).Add(-early))
+	return &credential{status: clientauth.ExecCredentialStatus{Token: sent.token, ExpirationTimestamp: &expiry}}, nil
 }
 
 // tokenCatcher keeps a request's bearer token, and sends nothing.

@@ -45,6 +45,10 @@ type Options struct {
 	ImpersonateUser string `option:"impersonate_user"`
 	// Groups of the user to act as. Falls back to E(K8S_AUTH_IMPERSONATE_GROUPS), a comma-separated list.
 	ImpersonateGroups []string `option:"impersonate_groups"`
+	// Whether the tasks of a playbook share one connection, and one run of a credential plugin, for each identity.
+	// Only tasks that run on the controller, without C(become) or C(async), can.
+	// Falls back to E(K8S_AUTH_KEEP_CONNECTION), then to V(true).
+	KeepConnection *bool `option:"keep_connection"`
 	// Seconds to allow for one request to the API server, or one run of a credential plugin. It does not limit a wait.
 	RequestTimeout float64 `option:"request_timeout" default:"30"`
 }

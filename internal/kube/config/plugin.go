@@ -44,7 +44,7 @@ func (c *Connection) usePlugin(p *profile) error {
 	}
 	c.addSecrets(pluginSecrets(config)...)
 	source := &plugin{config: config, request: request, timeout: c.RequestTimeout, secrets: c.Secrets}
-	return c.useRenewable(source.run)
+	return c.useRenewable(c.shared(source.run, p, config.Command, config.Args, config.Env, request))
 }
 
 // pluginRequest is the value of KUBERNETES_EXEC_INFO. Every version of the protocol has the same fields.

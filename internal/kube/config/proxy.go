@@ -62,9 +62,10 @@ func (c *Connection) setProxy(s *settings, p *profile) error {
 	c.Proxy = proxy.Scheme + "://" + proxy.Host
 	password, _ := proxy.User.Password()
 	c.addSecrets(password)
+	c.tunnelHeader = tunnelHeader(headers)
 	c.Config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		if transport := baseTransport(next); transport != nil {
-			transport.ProxyConnectHeader = tunnelHeader(headers)
+			transport.ProxyConnectHeader = c.tunnelHeader
 			transport.OnProxyConnectResponse = checkTunnel
 		}
 		return next

@@ -25,6 +25,18 @@ type credential struct {
 	certificate *tls.Certificate
 }
 
+func (c *credential) expired() bool {
+	expiry := c.status.ExpirationTimestamp
+	return !expiry.IsZero() && !time.Now().Before(expiry.Time)
+}
+
+func (c *credential) equals(other *credential) bool {
+	return other != nil && c.status.Token == other.status.Token && c.status.ClientCertificateData == other.status.ClientCertificateData
+}
+
+// credentialKey finds, in a request's context, the credential that it is sent with.
+type credentialKey struct{}
+
 type credentialSource func(context.Context) (*credential, error)
 
 // useRenewable asks for the first credential at once, so that a failure is not mistaken for the server's.
@@ -55,8 +67,7 @@ type credentialCache struct {
 func (c *credentialCache) get(ctx context.Context, refused *credential) (*credential, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	expiry := c.current.status.ExpirationTimestamp
-	if c.current != refused && (expiry.IsZero() || time.Now().Before(expiry.Time)) {
+	if c.current != refused && !c.current.expired() {
 		return c.current, nil
 	}
 	renewed, err := c.source(ctx)
@@ -134,5 +145,5 @@ func (t *renewingTransport) send(request *http.Request, with *credential) (*http
 			t.disconnect()
 		}
 	}
-	return t.next.RoundTrip(request)
+	return t.next.RoundTrip(request.WithContext(context.WithValue(request.Context(), credentialKey{}, with)))
 }

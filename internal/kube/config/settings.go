@@ -46,6 +46,7 @@ func readSettings(opts Options) *settings {
 	}
 	s.validateCerts = s.pickBool(opts.ValidateCerts, "validate_certs", "verify_ssl")
 	s.persistConfig = s.pickBool(opts.PersistConfig, "persist_config")
+	s.pickBool(opts.KeepConnection, "keep_connection") // for its warning
 
 	if opts.Kubeconfig != nil && opts.Kubeconfig != "" {
 		s.kubeconfig, s.kubeconfigFrom = opts.Kubeconfig, "the kubeconfig option"

@@ -56,7 +56,7 @@ func Serve(t *testing.T, answers ...http.HandlerFunc) *Server {
 func Connect(t *testing.T, address string, requestTimeout time.Duration) *client.Client {
 	t.Helper()
 	resolved := &config.Connection{Config: &rest.Config{Host: address}, Source: "the test", RequestTimeout: requestTimeout}
-	client, err := client.New(resolved, client.Extensions{}, func(string) {})
+	client, err := client.New(resolved, nil, client.Extensions{}, func(string) {})
 	require.NoError(t, err)
 	return client
 }
