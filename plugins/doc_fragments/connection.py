@@ -101,6 +101,12 @@ options:
       - Groups of the user to act as. Falls back to C(K8S_AUTH_IMPERSONATE_GROUPS), a comma-separated list.
     type: list
     elements: str
+  keep_connection:
+    description:
+      - Whether the tasks of a playbook share one connection, and one run of a credential plugin, for each identity.
+        Only tasks that run on the controller, without C(become) or C(async), can. Falls back to
+        C(K8S_AUTH_KEEP_CONNECTION), then to C(true).
+    type: bool
   request_timeout:
     description:
       - Seconds to allow for one request to the API server, or one run of a credential plugin. It does not limit a wait.

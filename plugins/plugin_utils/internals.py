@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import copy
 import json
+import multiprocessing
 import os
 from typing import Any
 
+from ansible import constants
 from ansible.module_utils.common import json as ansible_json
 
 
@@ -61,6 +63,10 @@ class Task:
     def encode(self, args: dict[str, Any]) -> bytes:
         """The module's whole input: args, and Ansible's own keys such as check mode."""
         args = dict(args)
+        if self.is_local and not self.becomes and not self.is_async:
+            # The keeper of the connection ends with Ansible's main process, of which tasks are forks.
+            main = multiprocessing.parent_process() or multiprocessing.current_process()
+            args.update(_virtgo_run_folder=str(constants.DEFAULT_LOCAL_TMP), _virtgo_run_process=main.pid)
         self._action._update_module_args(self._action._task.action, args, self._vars)
         return encode(args)
 

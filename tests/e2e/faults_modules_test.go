@@ -124,13 +124,18 @@ func overlaid(args harness.Args, layers ...harness.Args) harness.Args {
 	return args
 }
 
-// eachChange has carryOut run each module's task and then its undoing, and checks the cluster after both.
+// eachChange has carryOut run each module's task and then its undoing, with and without a keeper, and checks the cluster after both.
 func eachChange(t *testing.T, carryOut func(t *testing.T, h *harness.Harness, module string, args harness.Args)) {
+	t.Helper()
+	harness.EachWay(t, func(t *testing.T, way func(*harness.Harness) *harness.Harness) { eachChangeOneWay(t, way, carryOut) })
+}
+
+func eachChangeOneWay(t *testing.T, way func(*harness.Harness) *harness.Harness, carryOut func(*testing.T, *harness.Harness, string, harness.Args)) {
 	t.Helper()
 	for _, c := range everyChange() {
 		t.Run(c.module, func(t *testing.T) {
 			t.Parallel()
-			h := harness.New(t)
+			h := way(harness.New(t))
 			if c.needs != nil {
 				c.needs(h)
 			}

@@ -82,7 +82,11 @@ func TestFaultsLostRepliesDoNothingTwice(t *testing.T) {
 // The server checks the quota before it looks for an object of the same name.
 func TestFaultsALostCreateThatFilledTheQuota(t *testing.T) {
 	t.Parallel()
-	h := harness.New(t)
+	harness.EachWay(t, faultsALostCreateThatFilledTheQuota)
+}
+
+func faultsALostCreateThatFilledTheQuota(t *testing.T, way func(*harness.Harness) *harness.Harness) {
+	h := way(harness.New(t))
 	h.Create("{apiVersion: v1, kind: ResourceQuota, metadata: {name: one}, spec: {hard: {persistentvolumeclaims: 1}}}")
 	h.WaitFor("v1/ResourceQuota", "one", "status.used.persistentvolumeclaims", "0")
 	proxy := h.Proxy()
@@ -142,7 +146,11 @@ func onlyFault(h *harness.Harness, fault faultproxy.Fault) *faultproxy.Proxy {
 
 func TestFaultsAnUnusableServerFailsEveryModule(t *testing.T) {
 	t.Parallel()
-	h := harness.NewInert(t)
+	harness.EachWay(t, faultsAnUnusableServerFailsEveryModule)
+}
+
+func faultsAnUnusableServerFailsEveryModule(t *testing.T, way func(*harness.Harness) *harness.Harness) {
+	h := way(harness.NewInert(t))
 	refusing := refusingAddress(t)
 	for name, c := range map[string]struct {
 		args harness.Args

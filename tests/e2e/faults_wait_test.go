@@ -22,6 +22,7 @@ func TestFaultsWaitsOutlastARestartOfTheAPIServer(t *testing.T) {
 	alone := harness.NewAlone(t)
 	h := alone.Harness
 	h.Create(heldConfigMap)
+	h.Create(strings.Replace(heldConfigMap, "held", "kept", 1))
 	// Unlike an administrator, these accounts are refused until the new server has loaded its roles.
 	start := func(module string, args any) *harness.Task {
 		patient := harness.Args{"wait": true, "wait_timeout": 600, "stuck_timeout": 0, "_virtgo_progress": true}
@@ -32,7 +33,11 @@ func TestFaultsWaitsOutlastARestartOfTheAPIServer(t *testing.T) {
 	instances := start("vmi_info", "wait_count: 1")
 	volume := start(pvcModule, pvcArgs(h, "storage_class_name: direct, annotations: {"+vmKnob+"behavior: stalled}, "+pvcImport("disk")))
 	removal := start("kubevirt_resource", "{api_version: v1, kind: ConfigMap, name: held, state: absent}")
-	for _, task := range []*harness.Task{machine, instances, volume, removal} {
+	// A second server would cost too much, so the tasks with a keeper wait for the same things.
+	h = h.InOneRun()
+	keptInstances := start("vmi_info", "wait_count: 1")
+	keptRemoval := start("kubevirt_resource", "{api_version: v1, kind: ConfigMap, name: kept, state: absent}")
+	for _, task := range []*harness.Task{machine, instances, volume, removal, keptInstances, keptRemoval} {
 		h.Eventually("the task to wait", func() bool { return strings.Contains(task.Stderr(), "virtgo-progress: ") || !task.Running() })
 		assert.True(t, task.Running(), task.Stdout())
 	}
@@ -43,6 +48,9 @@ func TestFaultsWaitsOutlastARestartOfTheAPIServer(t *testing.T) {
 	h.Patch(harness.DataVolume, "disk", "metadata: {annotations: {"+vmKnob+"behavior: none}}")
 	h.Patch(harness.PVC, "disk", "metadata: {annotations: {"+vmKnob+"behavior: none}}")
 	releaseConfigMap(h)
+	h.Patch(harness.ConfigMap, "kept", "metadata: {finalizers: null}")
+	keptInstances.Result().Unchanged().Equal("resources[*].metadata.name", []string{"web"})
+	keptRemoval.Result().Changed()
 	machine.Result().Changed().Equal("result.status.ready", true)
 	instances.Result().Unchanged().Equal("resources[*].metadata.name", []string{"web"})
 	volume.Result().Changed().Equal("populated", true)
@@ -54,6 +62,10 @@ func TestFaultsWaitsOutlastARestartOfTheAPIServer(t *testing.T) {
 
 func TestFaultsWaitsOutlastWhatOneRequestDoesNot(t *testing.T) {
 	t.Parallel()
+	harness.EachWay(t, faultsWaitsOutlastWhatOneRequestDoesNot)
+}
+
+func faultsWaitsOutlastWhatOneRequestDoesNot(t *testing.T, way func(*harness.Harness) *harness.Harness) {
 	const lists = "/configmaps$"
 	// A request gives up after five answers of 500, and at the first 403 or 404.
 	for name, c := range map[string]struct {
@@ -67,7 +79,7 @@ func TestFaultsWaitsOutlastWhatOneRequestDoesNot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			h := harness.NewInert(t)
+			h := way(harness.NewInert(t))
 			h.Create(heldConfigMap)
 			proxy := h.Proxy()
 			faults := proxy.Inject(faultproxy.Rule{Path: lists, Nth: c.first, Times: c.times}, c.fault)
@@ -86,7 +98,11 @@ func TestFaultsWaitsOutlastWhatOneRequestDoesNot(t *testing.T) {
 
 func TestFaultsAWaitEndsOnTimeWhenTheServerStaysAway(t *testing.T) {
 	t.Parallel()
-	h := harness.NewInert(t)
+	harness.EachWay(t, faultsAWaitEndsOnTimeWhenTheServerStaysAway)
+}
+
+func faultsAWaitEndsOnTimeWhenTheServerStaysAway(t *testing.T, way func(*harness.Harness) *harness.Harness) {
+	h := way(harness.NewInert(t))
 	h.Create(heldConfigMap)
 	proxy := h.Proxy()
 	proxy.Inject(faultproxy.Rule{Path: "/configmaps$", Nth: 2, Times: faultproxy.Always}, faultproxy.Reset())

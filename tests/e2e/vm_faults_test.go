@@ -14,7 +14,11 @@ import (
 // A pause takes the same path as the other actions and needs no boot, so most cases use it. Each leaves the VM running.
 func TestVMActionsRideOutFaults(t *testing.T) {
 	t.Parallel()
-	h := harness.New(t)
+	harness.EachWay(t, vMActionsRideOutFaults)
+}
+
+func vMActionsRideOutFaults(t *testing.T, way func(*harness.Harness) *harness.Harness) {
+	h := way(harness.New(t))
 	vmUp(h, "Manual")
 	pausing, cycling := []string{"paused", "started"}, []string{"stopped", "started"}
 	for name, c := range map[string]struct {

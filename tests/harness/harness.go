@@ -39,6 +39,8 @@ type Harness struct {
 	// Config and Client are that administrator's. All tests share them.
 	Config *rest.Config
 	Client dynamic.Interface
+	// Play is nil unless the view is from [Harness.InOneRun].
+	Play *PlaybookRun
 
 	t       testing.TB
 	sandbox *sandbox

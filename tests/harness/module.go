@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/stretchr/testify/require"
@@ -28,6 +29,7 @@ func (h *Harness) Start(module string, args any, options ...Option) *Task {
 	defaults := Args{
 		"namespace": h.Namespace, "_virtgo_module": module, "_ansible_check_mode": run.check, "_ansible_diff": run.diff,
 	}
+	maps.Copy(defaults, h.Play.args())
 	for name, value := range defaults {
 		if given, ok := values[name]; !ok {
 			values[name] = value
