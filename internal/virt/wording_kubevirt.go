@@ -14,6 +14,7 @@ const (
 	RequestUnderway      wording.Phrase = "already underway"
 	UnsupportedState     wording.Phrase = "interface state value is unsupported: "
 	MigrationInFlight    wording.Phrase = "in-flight migration"
+	EmptyDriveRefused    wording.Phrase = "cannot define an empty CD-ROM disk"
 	// These three are matched in lower case.
 	gateOff      wording.Phrase = "feature gate"
 	hotplugGate  wording.Phrase = "hotplugvolumes"

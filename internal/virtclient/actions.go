@@ -8,6 +8,7 @@ import (
 
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/power"
 )
 
@@ -38,8 +39,11 @@ func (c Client) Power(ctx context.Context, vm object.Ref, action power.Action, g
 	return err
 }
 
-// AddVolume hot-plugs a volume and its disk into a VM. step completes "cannot ...".
+// AddVolume hot-plugs a volume and its disk into a VM, or into a VMI alone. disk may be nil. step completes "cannot ...".
 func (c Client) AddVolume(ctx context.Context, step string, vm object.Ref, volume, disk object.Object) (client.Receipt, error) {
+	if disk == nil {
+		disk = object.Object{"disk": map[string]any{"bus": string(kubevirtv1.DiskBusSCSI)}}
+	}
 	options, err := object.As[kubevirtv1.AddVolumeOptions](object.Object{
 		"name": volume["name"], "disk": map[string]any(disk), "volumeSource": map[string]any(volume),
 	})
@@ -47,13 +51,20 @@ func (c Client) AddVolume(ctx context.Context, step string, vm object.Ref, volum
 		return client.Receipt{}, err
 	}
 	return c.act(ctx, client.Call{Step: step}, func(ctx context.Context, typed *kubevirtclient.KubevirtV1Client) error {
+		if vm.Resource == virt.VMIs {
+			return typed.VirtualMachineInstances(vm.Namespace).AddVolume(ctx, vm.Name, options)
+		}
 		return typed.VirtualMachines(vm.Namespace).AddVolume(ctx, vm.Name, options)
 	})
 }
 
-// RemoveVolume unplugs a volume from a VM. step completes "cannot ...".
+// RemoveVolume unplugs a volume from a VM, or from a VMI alone. step completes "cannot ...".
 func (c Client) RemoveVolume(ctx context.Context, step string, vm object.Ref, volume string) (client.Receipt, error) {
 	return c.act(ctx, client.Call{Step: step}, func(ctx context.Context, typed *kubevirtclient.KubevirtV1Client) error {
-		return typed.VirtualMachines(vm.Namespace).RemoveVolume(ctx, vm.Name, &kubevirtv1.RemoveVolumeOptions{Name: volume})
+		options := &kubevirtv1.RemoveVolumeOptions{Name: volume}
+		if vm.Resource == virt.VMIs {
+			return typed.VirtualMachineInstances(vm.Namespace).RemoveVolume(ctx, vm.Name, options)
+		}
+		return typed.VirtualMachines(vm.Namespace).RemoveVolume(ctx, vm.Name, options)
 	})
 }

@@ -1,10 +1,10 @@
-// Package kubevirt_vm_disk attaches a PVC or DataVolume to a VM, or detaches it.
+// Package kubevirt_vm_disk adds, grows, moves and removes one disk of a VM, and changes its CD-ROMs.
 //
-// A running guest gets the disk at once, which needs KubeVirt's feature gate `DeclarativeHotplugVolumes` or
-// `HotplugVolumes`; check mode cannot tell whether one is on. A stopped VM has it from its next start.
+// A running guest gets a disk at once, which needs KubeVirt's feature gate `DeclarativeHotplugVolumes` or
+// `HotplugVolumes`; check mode cannot tell whether one is on. A stopped VM has it from its next start. Changing the
+// medium of a running guest, and an empty CD-ROM drive, need the first of those gates.
 //
-// The disk stays through restarts and later runs of `kubevirt_vm`. Detaching never deletes data, and is refused for
-// a disk that comes from `dataVolumeTemplates`.
+// The disk stays through restarts and later runs of `kubevirt_vm`, also after a move. Only `delete_data` deletes data.
 package kubevirt_vm_disk
 
 import (

@@ -3,13 +3,14 @@
 
 DOCUMENTATION = r"""
 module: kubevirt_vm_disk
-short_description: Attaches a PVC or DataVolume to a VM, or detaches it
+short_description: Adds, grows, moves and removes one disk of a VM, and changes its CD-ROMs
 description:
-  - Attaches a PVC or DataVolume to a VM, or detaches it.
-  - A running guest gets the disk at once, which needs KubeVirt's feature gate C(DeclarativeHotplugVolumes) or
-    C(HotplugVolumes); check mode cannot tell whether one is on. A stopped VM has it from its next start.
-  - The disk stays through restarts and later runs of C(kubevirt_vm). Detaching never deletes data, and is refused for
-    a disk that comes from C(dataVolumeTemplates).
+  - Adds, grows, moves and removes one disk of a VM, and changes its CD-ROMs.
+  - A running guest gets a disk at once, which needs KubeVirt's feature gate C(DeclarativeHotplugVolumes) or
+    C(HotplugVolumes); check mode cannot tell whether one is on. A stopped VM has it from its next start. Changing the
+    medium of a running guest, and an empty CD-ROM drive, need the first of those gates.
+  - The disk stays through restarts and later runs of C(kubevirt_vm), also after a move. Only C(delete_data) deletes
+    data.
 author:
   - The virtgo.kubevirt contributors (!UNKNOWN)
 attributes:
@@ -24,9 +25,14 @@ extends_documentation_fragment:
 options:
   name:
     description:
-      - Name of the PVC or DataVolume. The volume in the VM gets the same name, as far as that is valid.
+      - Name of the PVC or DataVolume. The default is that of the disk behind C(volume), and C(<vm>-<volume>) for a new
+        one.
     type: str
-    required: true
+  volume:
+    description:
+      - Name of the volume in the VM, such as C(root). It finds the disk whatever a restore, a clone or a move has
+        called its PVC. The default is C(name), as far as that is valid, and for a CD-ROM the first empty drive.
+    type: str
   vm:
     description:
       - Name of the VM.
@@ -39,23 +45,75 @@ options:
     required: true
   state:
     description:
-      - C(absent) detaches the disk, and leaves its data.
+      - C(absent) detaches the disk, and leaves its data unless C(delete_data) is set. C(ejected) takes the medium out
+        of a CD-ROM drive, and keeps the drive; it needs neither C(name) nor C(volume) if the VM has one drive.
     type: str
     default: present
     choices:
       - present
       - absent
+      - ejected
+  delete_data:
+    description:
+      - 'Destroys data: with C(state: absent), delete the PVC and its DataVolume too, and any template of it in the VM.
+        Refused, before the disk is detached, if anything else uses it.'
+    type: bool
+    default: false
+  type:
+    description:
+      - What the guest sees. The default is C(disk), unless C(volume) names a CD-ROM drive. Giving C(name) and the
+        C(volume) of a drive that is not empty swaps its medium.
+    type: str
+    choices:
+      - disk
+      - cdrom
   bus:
     description:
-      - The bus that the guest sees the disk on. A disk that is newly attached gets C(scsi) by default.
+      - The bus that the guest sees the disk on. By default a new disk gets C(scsi), and a new CD-ROM drive C(sata).
     type: str
     choices:
       - scsi
       - virtio
+      - sata
   serial:
     description:
       - The serial number that the guest sees, as in C(/dev/disk/by-id). Device names can change; this does not.
     type: str
+  boot_order:
+    description:
+      - The disk's place in the boot order, from 1; C(0) takes it out. Devices in the way move back, and the disk that
+        the VM has booted from so far stays bootable. A running guest gets the order at its next start.
+    type: int
+  size:
+    description:
+      - The least size, such as C(10Gi). A missing disk is created, and a smaller one grows. A disk never shrinks.
+    type: str
+  storage_class_name:
+    description:
+      - 'The storage class. An attached disk of another class is moved to a new PVC, and the old one is kept: by a
+        storage migration if the guest runs, and by a CDI clone if the VM is stopped. A move always waits.'
+    type: str
+  cdi_source:
+    description:
+      - What CDI fills a new disk from, as in C(kubevirt_pvc). The default is a blank disk.
+    type: dict
+  access_modes:
+    description:
+      - The access modes of a new or moved disk. The default comes from the class's storage profile.
+    type: list
+    elements: str
+    choices:
+      - ReadWriteOnce
+      - ReadOnlyMany
+      - ReadWriteMany
+      - ReadWriteOncePod
+  volume_mode:
+    description:
+      - The volume mode of a new or moved disk. The default comes from the class's storage profile.
+    type: str
+    choices:
+      - Filesystem
+      - Block
   wait:
     description:
       - Wait until the goal is reached, and fail with the cause if it is not.
@@ -100,27 +158,51 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Make an empty disk
-  virtgo.kubevirt.kubevirt_pvc:
-    namespace: default
-    name: web-data
-    size: 20Gi
-    cdi_source:
-      blank: true
-
-- name: Give it to the guest, which finds it by its serial under /dev/disk/by-id
+- name: Add an empty disk, which the guest finds by its serial under /dev/disk/by-id
   virtgo.kubevirt.kubevirt_vm_disk:
     namespace: default
     vm: web
     name: web-data
+    size: 20Gi
     serial: data
 
-- name: Detach it, and keep its data
+- name: Grow the root disk, whatever its PVC is called
+  virtgo.kubevirt.kubevirt_vm_disk:
+    namespace: default
+    vm: web
+    volume: root
+    size: 40Gi
+
+- name: Move it to another storage class, and keep the old disk
+  virtgo.kubevirt.kubevirt_vm_disk:
+    namespace: default
+    vm: web
+    volume: root
+    storage_class_name: fast
+    wait_timeout: 3600
+
+- name: Insert an installer, and boot from it at the next start
+  virtgo.kubevirt.kubevirt_vm_disk:
+    namespace: default
+    vm: web
+    name: installer-iso
+    type: cdrom
+    boot_order: 1
+
+- name: Eject it, and keep the drive
+  virtgo.kubevirt.kubevirt_vm_disk:
+    namespace: default
+    vm: web
+    name: installer-iso
+    state: ejected
+
+- name: Detach a disk, and delete its data
   virtgo.kubevirt.kubevirt_vm_disk:
     namespace: default
     vm: web
     name: web-data
     state: absent
+    delete_data: true
 """
 
 RETURN = r"""
@@ -129,11 +211,32 @@ volume:
     - Name of the volume in the VM.
   type: str
   returned: success
+pvc:
+  description:
+    - Name of the PVC behind the volume. Empty if the VM does not have the volume, or it is not persistent.
+  type: str
+  returned: success
+previous_pvc:
+  description:
+    - The PVC that a move has left behind, with the data up to then. Returned by a move.
+  type: str
+  returned: when it applies
+deleted_volumes:
+  description:
+    - The PVCs that the task deleted. Returned with C(delete_data).
+  type: list
+  elements: str
+  returned: when it applies
 device:
   description:
     - The device that KubeVirt gave the disk, such as C(sda). Empty while no guest has it. The guest may name it
       otherwise.
   type: str
+  returned: success
+restart_required:
+  description:
+    - Whether the running guest lacks changes that only a restart applies, such as a boot order.
+  type: bool
   returned: success
 result:
   description:

@@ -9,6 +9,7 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/move"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -49,6 +50,8 @@ func judgeAttached(p power.Pair, name string, dataVolume object.Object) verdict.
 		return verdict.Stuckf("the volume is not in the VM's spec")
 	case !isHot(p) || !vmspec.Hotpluggable(volume):
 		return verdict.Donef("the guest has the disk whenever it starts")
+	case reported != nil && move.GuestDisk(p.VMI, name) != vmspec.PVCOf(volume):
+		return notFollowed(p.VM, "the VMI still has another disk in the volume")
 	case phase == kubevirtv1.VolumeReady && reported.String("target") != "":
 		return verdict.Donef("the guest has the disk as %s", reported.String("target"))
 	}
@@ -84,7 +87,13 @@ func judgeDetached(p power.Pair, name string) verdict.Verdict {
 	}
 }
 
+const noHotplugUnderMigration = "KubeVirt hot-plugs nothing while the VM has updateVolumesStrategy: Migration; " +
+	"remove that with kubevirt_vm, as definition: {spec: {updateVolumesStrategy: null}}"
+
 func notFollowed(vm object.Object, summary string) verdict.Verdict {
+	if move.Enabled(vm) {
+		return verdict.Stuckf("%s: %s", summary, noHotplugUnderMigration)
+	}
 	if restart := vm.Condition(string(kubevirtv1.VirtualMachineRestartRequired)); restart.True() {
 		return verdict.Stuckf("%s, and KubeVirt asks for a restart (%s)", summary, restart.Cause())
 	}

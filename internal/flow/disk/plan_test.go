@@ -24,34 +24,25 @@ spec:
         - {name: iso, persistentVolumeClaim: {claimName: installer}}
         - {name: data, persistentVolumeClaim: {claimName: data, hotpluggable: true}}`
 
-func TestVolumeNamesAreValidAndDistinct(t *testing.T) {
-	t.Parallel()
-	long := strings.Repeat("a", 70)
-	seen := map[string]bool{}
-	for _, pvc := range []string{"a-b", "a.b", long + "1", long + "2", strings.Repeat("a.", 60) + "a"} {
-		name := vmspec.VolumeName(pvc)
-		assert.Empty(t, validation.IsDNS1123Label(name), pvc)
-		assert.False(t, seen[name], pvc)
-		seen[name] = true
-	}
-}
-
 func TestEditsThatAreRefused(t *testing.T) {
 	t.Parallel()
 	for want, request := range map[string]Request{
 		"is not hotpluggable":                 {Name: "fixed-claim", State: "absent"},
 		"volume named fixed that is":          {Name: "fixed"},
-		"has no plain disk":                   {Name: "installer", Serial: "x"},
+		"is not of the type cdrom":            {Name: "data", Type: cdrom},
+		"has that disk already":               {Name: "data", Volume: "second"},
+		"takes no disk on the bus sata":       {Name: "new", Bus: "sata"},
+		"iso is not hotpluggable":             {State: ejected},
 		`bus "scsi" and serial "", which can`: {Name: "data", Serial: "x"},
 	} {
-		assert.ErrorContains(t, request.edit(objecttest.Parse(t, vmWithDisks), plainPVC, true), want)
+		assert.ErrorContains(t, request.edit(objecttest.Parse(t, vmWithDisks), setting{source: plainPVC, hot: true}), want)
 	}
 }
 
 func TestAStoppedVMGivesUpAnyDisk(t *testing.T) {
 	t.Parallel()
 	vm := objecttest.Parse(t, vmWithDisks)
-	assert.NoError(t, Request{Name: "fixed-claim", State: "absent"}.edit(vm, "", false))
+	assert.NoError(t, Request{Name: "fixed-claim", State: "absent"}.edit(vm, setting{}))
 	assert.Nil(t, vmspec.Volume(vm, "fixed"))
 	assert.Nil(t, vmspec.Disk(vm, "fixed"))
 	assert.Len(t, vmspec.Volumes(vm), 2)
@@ -65,9 +56,22 @@ func TestOnlyAReadyVolumeWithADeviceIsAttached(t *testing.T) {
 		"{name: data, phase: Ready}":            verdict.Pending,
 		"{name: data, phase: Ready, target: a}": verdict.Done,
 	} {
-		p := power.Pair{VM: objecttest.Parse(t, vmWithDisks), VMI: objecttest.Parse(t, "status: {phase: Running, volumeStatus: ["+status+"]}")}
+		p := power.Pair{VM: objecttest.Parse(t, vmWithDisks), VMI: objecttest.Parse(t, "spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}\nstatus: {phase: Running, volumeStatus: ["+status+"]}")}
 		assert.Equal(t, want, judgeAttached(p, "data", nil).State, status)
 		vmspec.Unplug(p.VM, "data")
+		p.VMI.Remove("spec")
 		assert.Equal(t, status == "", judgeDetached(p, "data").State == verdict.Done, status)
+	}
+}
+
+func TestVolumeNamesAreValidAndDistinct(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("a", 70)
+	seen := map[string]bool{}
+	for _, pvc := range []string{"a-b", "a.b", long + "1", long + "2", strings.Repeat("a.", 60) + "a"} {
+		name := vmspec.VolumeName(pvc)
+		assert.Empty(t, validation.IsDNS1123Label(name), pvc)
+		assert.False(t, seen[name], pvc)
+		seen[name] = true
 	}
 }

@@ -105,3 +105,6 @@ func (m *Manager) Describe(verdict verdict.Verdict) string {
 
 // Ref refers to the PVC.
 func (m *Manager) Ref() object.Ref { return m.pvcRef }
+
+// HasCDI reports whether Read could ask for the DataVolume.
+func (m *Manager) HasCDI() bool { return !m.dataVolumeUnread }

@@ -17,13 +17,18 @@ import (
 
 // Remove deletes the PVC and its DataVolume, unless something needs them.
 func (m *Manager) Remove(ctx context.Context) error {
+	return m.RemoveIgnoring(ctx, m.isLeftToKubernetes)
+}
+
+// RemoveIgnoring is Remove, with the caller's word on which uses do not count.
+func (m *Manager) RemoveIgnoring(ctx context.Context, ignored func(ownership.Use) bool) error {
 	m.method = object.Deleted
 	if err := m.Read(ctx, DataVolumeWanted); err != nil {
 		return err
 	}
 	v, already := m.Volume, m.departing()
 	if already.DataVolume != v.DataVolume.UID() || already.PVC != v.PVC.UID() {
-		if err := m.RefuseIfUsed(ctx, m.isLeftToKubernetes); err != nil {
+		if err := m.RefuseIfUsed(ctx, ignored); err != nil {
 			return err
 		}
 		// The DataVolume goes first, or CDI would make the PVC again and import into it.

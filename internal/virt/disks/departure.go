@@ -27,9 +27,13 @@ func (d Departure) Judge(v Volume, pods []object.Object) verdict.Verdict {
 		if pod.String("spec", "nodeName") == "" || !slices.Contains(ownership.Mounted(pod.Items("spec", "volumes")), v.PVC.Name()) {
 			continue
 		}
-		holders = append(holders, pod.Title())
+		// KubeVirt leaves the pod that a migration has ended.
+		finished := ownership.Finished(pod)
+		if holders = append(holders, pod.Title()); finished {
+			holders[len(holders)-1] += " (which has finished, and can be deleted)"
+		}
 		// CDI ends its own pods, and a guest may take minutes to shut down.
-		if !pod.Deleting() && pod.Owner(object.PVCs.Kind) == nil && pod.Owner(virt.VMIs.Kind) == nil {
+		if !pod.Deleting() && pod.Owner(object.PVCs.Kind) == nil && (pod.Owner(virt.VMIs.Kind) == nil || finished) {
 			judged.State = verdict.Stuck
 		}
 	}

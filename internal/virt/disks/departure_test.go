@@ -1,6 +1,7 @@
 package disks
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,12 +22,16 @@ func TestDeparture(t *testing.T) {
 		state                verdict.State
 		says                 string
 	}{
-		"gone":                     {state: verdict.Done},
-		"somebody else's now":      {pvc: `{metadata: {uid: next}}`, state: verdict.Done},
-		"made once more by CDI":    {pvc: `{metadata: {uid: next, ownerReferences: [{kind: DataVolume, uid: dv}]}}`, state: verdict.Pending},
-		"the DataVolume lingers":   {dataVolume: `{metadata: {uid: dv, finalizers: [a]}}`, state: verdict.Pending, says: "finalizers a"},
-		"held by a pod":            {pvc: held, pod: holder(`uid: p`), state: verdict.Stuck, says: "Pod reader"},
-		"held by an ending pod":    {pvc: held, pod: holder(`deletionTimestamp: now`), state: verdict.Pending, says: "Pod reader"},
+		"gone":                   {state: verdict.Done},
+		"somebody else's now":    {pvc: `{metadata: {uid: next}}`, state: verdict.Done},
+		"made once more by CDI":  {pvc: `{metadata: {uid: next, ownerReferences: [{kind: DataVolume, uid: dv}]}}`, state: verdict.Pending},
+		"the DataVolume lingers": {dataVolume: `{metadata: {uid: dv, finalizers: [a]}}`, state: verdict.Pending, says: "finalizers a"},
+		"held by a pod":          {pvc: held, pod: holder(`uid: p`), state: verdict.Stuck, says: "Pod reader"},
+		"held by an ending pod":  {pvc: held, pod: holder(`deletionTimestamp: now`), state: verdict.Pending, says: "Pod reader"},
+		"held after a migration": {
+			pvc: held, pod: strings.Replace(holder(`ownerReferences: [{kind: VirtualMachineInstance}]`), "spec:", "status: {phase: Succeeded}, spec:", 1),
+			state: verdict.Stuck, says: "can be deleted",
+		},
 		"held by a stopping guest": {pvc: held, pod: holder(`ownerReferences: [{kind: VirtualMachineInstance}]`), state: verdict.Pending, says: "Pod reader"},
 	} {
 		volume := Volume{objecttest.Parse(t, test.dataVolume), objecttest.Parse(t, test.pvc)}

@@ -1,6 +1,7 @@
 package disks
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -108,9 +109,9 @@ func TestLastVerdict(t *testing.T) {
 		says    string
 	}{
 		"DataVolume deleted":  {steps: []step{importing(), func(o *Observation) { o.DataVolume = nil }}, state: verdict.Failed, says: "it was deleted"},
-		"PVC replaced":      {steps: []step{importing(), onPVC("next", "metadata", "uid")}, state: verdict.Failed, says: "its PVC was deleted"},
-		"PVC terminating":   {steps: []step{together(bound, phase("Succeeded"), onPVC("now", "metadata", "deletionTimestamp"))}, state: verdict.Failed, says: "being deleted"},
-		"PVC lost":          {steps: []step{plain(pvc("Lost"))}, state: verdict.Failed, says: "lost its PersistentVolume"},
+		"PVC replaced":        {steps: []step{importing(), onPVC("next", "metadata", "uid")}, state: verdict.Failed, says: "its PVC was deleted"},
+		"PVC terminating":     {steps: []step{together(bound, phase("Succeeded"), onPVC("now", "metadata", "deletionTimestamp"))}, state: verdict.Failed, says: "being deleted"},
+		"PVC lost":            {steps: []step{plain(pvc("Lost"))}, state: verdict.Failed, says: "lost its PersistentVolume"},
 		"checksum":            {steps: []step{importing(), together(running("False", "ChecksumError", "checksum mismatch"), phase("Failed"))}, state: verdict.Failed, says: "checksum mismatch"},
 		"checksum, annotated": {steps: []step{annotatedImport(running("False", "ChecksumError", "checksum mismatch"), annotate(annFatalError, "true"))}, state: verdict.Failed, says: "checksum mismatch"},
 
@@ -162,7 +163,7 @@ func TestLastVerdict(t *testing.T) {
 		"data moves after a burst":         {steps: []step{importing(), event(eventImportFailed, notFound, 40), progress("1.00%")}, state: verdict.Pending},
 
 		"no access modes":      {steps: []step{unbound("ErrClaimNotValid", "no accessMode specified")}, state: verdict.Stuck, says: "give access_modes"},
-		"no class, no PVC":   {steps: []step{together(unbound("ErrClaimNotValid", "no storageClass"), binding(ClassMissing))}, state: verdict.Stuck, says: "class fast does not exist"},
+		"no class, no PVC":     {steps: []step{together(unbound("ErrClaimNotValid", "no storageClass"), binding(ClassMissing))}, state: verdict.Stuck, says: "class fast does not exist"},
 		"no class, by event":   {steps: []step{plain(event("ProvisioningFailed", `storageclass.storage.k8s.io "fast" not found`, 1))}, state: verdict.Stuck, says: "class fast does not exist"},
 		"the class came since": {steps: []step{plain(event("ProvisioningFailed", `storageclass.storage.k8s.io "fast" not found`, 1), binding(BindsAtOnce))}, state: verdict.Pending},
 		"no clone source":      {steps: []step{unbound("CloneWithoutSource", "The source pvc gold doesn't exist")}, state: verdict.Stuck, says: "gold"},
@@ -237,4 +238,24 @@ func TestVerdictsOnOneObject(t *testing.T) {
 	assert.Equal(t, verdict.Pending, PVCVerdict(pending, BindingUnknown).State)
 	assert.Equal(t, verdict.Done, PVCVerdict(pending, BindingOf(object.Object{"volumeBindingMode": "WaitForFirstConsumer"})).State)
 	assert.Equal(t, verdict.Stuck, PVCVerdict(pending, BindingOf(nil)).State)
+}
+
+func TestCDIIsDoubtedOnlyAfterItsSilence(t *testing.T) {
+	t.Parallel()
+	now := time.Date(2026, 1, 1, 0, 1, 0, 0, time.UTC)
+	const old = `{kind: DataVolume, metadata: {uid: dv, creationTimestamp: "2026-01-01T00:00:00Z"}}`
+	for name, test := range map[string]struct {
+		dataVolume, pvc, event string
+		doubted                bool
+	}{
+		"silent for a minute": {dataVolume: old, doubted: true},
+		"just created":        {dataVolume: strings.Replace(old, "00:00:00", "00:00:59", 1)},
+		"CDI has made a PVC":  {dataVolume: old, pvc: `{metadata: {annotations: {` + annCreatedFor + `: dv}}}`},
+		"CDI has spoken":      {dataVolume: old, event: `{involvedObject: {kind: DataVolume, uid: dv}}`},
+	} {
+		volume := Volume{objecttest.Parse(t, test.dataVolume), objecttest.Parse(t, test.pvc)}
+		judged := new(Judge).Judge(Observation{Volume: volume, Events: []object.Object{objecttest.Parse(t, test.event)}, Time: now})
+		assert.Equal(t, test.doubted, strings.Contains(judged.Summary, "is CDI running?"), name)
+		assert.NotContains(t, volume.Verdict(BindingUnknown).Summary, "is CDI running?", "one look is no evidence")
+	}
 }

@@ -3,6 +3,7 @@ package disks
 import (
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"virtgo.kubevirt/internal/kube/object"
@@ -55,4 +56,17 @@ func (v Volume) DescribeSize() string {
 		return request.String()
 	}
 	return fmt.Sprintf("%s (created as %s)", &request, &original)
+}
+
+// ToHold returns the request with a size that takes the whole of another volume. A guest sees all of
+// a block device, which may be larger than was asked for, but of a file system only what was.
+func (r Request) ToHold(other Volume) Request {
+	size, least := r.Size(), other.request()
+	if capacity := other.capacity(); other.PVC.String("spec", "volumeMode") == string(corev1.PersistentVolumeBlock) && capacity.Cmp(least) > 0 {
+		least = capacity
+	}
+	if r.PVC = r.PVC.Clone(); size.Cmp(least) < 0 {
+		r.PVC.Set(least.String(), "spec", "resources", "requests", "storage")
+	}
+	return r
 }

@@ -201,3 +201,11 @@ func (v Volume) sourceInAnnotations() *Source {
 	}
 	return source
 }
+
+// BlankSource is the source of an empty disk.
+func BlankSource() *Source { return &Source{Kind: sourceBlank, Fields: object.Object{}} }
+
+// CloneSource is the source of a PVC's copy.
+func CloneSource(pvc object.Object) *Source {
+	return &Source{Kind: sourcePVC, Fields: object.Object{"namespace": pvc.Namespace(), "name": pvc.Name()}}
+}

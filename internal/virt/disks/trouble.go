@@ -3,6 +3,8 @@ package disks
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +13,7 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/kube/wording"
+	"virtgo.kubevirt/internal/virt"
 )
 
 const (
@@ -22,6 +25,8 @@ const (
 	recurrences = 3
 	// startGrace outlasts the moment in which CDI's controller races itself for a healthy pod.
 	startGrace = 5 * time.Second
+	// silenceGrace is how long a healthy CDI may take to look at a new volume.
+	silenceGrace = 5 * time.Second
 )
 
 // trouble says what holds up a volume that CDI keeps working on, and whether that needs a person.
@@ -67,13 +72,32 @@ func (j *Judge) delay(o Observation) string {
 		return "CDI is processing the image"
 	case o.DataVolume != nil && o.DataVolume.Get("status") == nil,
 		o.DataVolume == nil && o.annotatedSource() && o.Bound() && o.podPhase() == "":
-		return "CDI has not taken it up; is CDI running?"
+		if o.ignoredByCDI() {
+			return "CDI has not taken it up; is CDI running?"
+		}
+		return "CDI has not reported on it yet"
 	case o.phase() == cdiv1.Succeeded:
 		return "its PVC is " + cmp.Or(string(o.pvcPhase()), "missing")
 	case !o.HasSource() && o.ClassName() == "":
 		return "it has no storage class, and no PersistentVolume matches it"
 	}
 	return ""
+}
+
+// ignoredByCDI reports whether CDI has had time for a volume, and has left no trace on it.
+func (o Observation) ignoredByCDI() bool {
+	subject := o.PVC
+	if o.DataVolume != nil {
+		subject = o.DataVolume
+	}
+	created, _ := time.Parse(time.RFC3339, subject.String("metadata", "creationTimestamp"))
+	touched := slices.ContainsFunc(o.Events, func(event object.Object) bool {
+		component := event.String("source", "component")
+		return event.String("involvedObject", "kind") == virt.DataVolumes.Kind || strings.Contains(component, "import") ||
+			strings.Contains(component, "upload") || strings.Contains(component, "clone")
+	})
+	made := o.DataVolume != nil && (o.PVC.Annotation(annCreatedFor) == o.DataVolume.UID() && o.PVC != nil || len(o.DataVolume.Strings("metadata", "finalizers")) > 0)
+	return !touched && !made && o.Time.Sub(created) >= silenceGrace
 }
 
 func (o Observation) classMissing() bool {

@@ -70,7 +70,7 @@ func (g *Graph) indexUses(o object.Object) {
 	case virt.VMIs.Kind:
 		g.indexVMI(o)
 	case object.Pods.Kind:
-		if phase := corev1.PodPhase(o.String("status", "phase")); phase != corev1.PodSucceeded && phase != corev1.PodFailed && !isWorker(o) {
+		if !Finished(o) && !isWorker(o) {
 			g.use(o, Attached, Mounted(o.Items("spec", "volumes"))...)
 		}
 	case virt.DataVolumes.Kind:
@@ -102,8 +102,7 @@ func (g *Graph) indexVMI(vmi object.Object) {
 		return
 	}
 	g.use(user, Migrating, migrated(vmi.Map("status"))...)
-	phase := kubevirtv1.VirtualMachineInstancePhase(vmi.String("status", "phase"))
-	if !vmi.Deleting() && phase != kubevirtv1.Succeeded && phase != kubevirtv1.Failed {
+	if !vmi.Deleting() && !Finished(vmi) {
 		g.use(user, Attached, Mounted(vmi.Items("spec", "volumes"))...)
 	}
 }
@@ -118,6 +117,12 @@ func (g *Graph) use(user object.Object, way Way, disks ...string) {
 
 // Same reports whether two objects of a namespace have one kind and name. A VM that is yet to be created has no UID.
 func Same(a, b object.Object) bool { return a.Name() == b.Name() && a.Kind() == b.Kind() }
+
+// Finished reports whether a pod or a VMI has ended.
+func Finished(o object.Object) bool {
+	phase := corev1.PodPhase(o.String("status", "phase"))
+	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
+}
 
 // isWorker reports a pod that KubeVirt or CDI runs on behalf of a VMI or of the disk itself. A hot-plug pod belongs to a launcher pod.
 func isWorker(pod object.Object) bool {

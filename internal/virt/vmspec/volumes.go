@@ -61,7 +61,7 @@ func RestoredPVCs(vm object.Object) []string {
 
 // KeptVolumes names every volume that stays although the task says otherwise. The list is never nil.
 func (m Merged) KeptVolumes() []string {
-	return append(append([]string{}, m.HotPlugged...), m.Restored...)
+	return append([]string{}, slices.Concat(m.HotPlugged, m.Restored, m.Moved)...)
 }
 
 // Warnings returns what a user has to know about a VM that was before, and is now after.
@@ -69,6 +69,9 @@ func (m Merged) Warnings(before, after object.Object) []string {
 	var warnings, pvcs []string
 	for _, note := range m.notes {
 		warnings = append(warnings, after.Title()+": "+note)
+	}
+	for _, name := range m.Moved {
+		warnings = append(warnings, movedWarning(after, name))
 	}
 	for _, name := range m.Restored {
 		warnings = append(warnings, fmt.Sprintf("%s: the volume %s stays on %s, which a snapshot restore gave it; name that disk in the task, "+

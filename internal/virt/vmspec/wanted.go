@@ -56,6 +56,8 @@ type Merged struct {
 	HotPlugged []string
 	// Restored names the volumes that stay on the disks which a snapshot restore gave them.
 	Restored []string
+	// Moved names those that stay on the disks which they have been moved to.
+	Moved []string
 	// Released names the PVCs that items with state absent take out of the VM.
 	Released []string
 	// NeedsBinding says that Object spells out the pod network that the VM had by default. Unless
@@ -82,6 +84,7 @@ func (w Wanted) Merge(ref object.Ref, stored object.Object) Merged {
 	}
 	w.noteIdleNulls(before, &merged)
 	w, merged.Restored = w.attachingOnce(before).onRestoredDisks(stored)
+	w, merged.Moved = w.onMovedDisks(stored)
 
 	vm := overlay(nil, base, w.patch)
 	if devices := inVMISpec("domain.devices"); vm.Get(devices...) == nil {

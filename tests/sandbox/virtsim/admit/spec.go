@@ -20,7 +20,7 @@ const cloudInitLimit = 2048
 // checkSpec holds the rules that a VM's template and a VMI share. The messages are KubeVirt's, oddities included.
 func (c *Causes) checkSpec(path string, spec *v1.VirtualMachineInstanceSpec, settings virt.Settings) {
 	c.checkDomain(path+".domain", &spec.Domain)
-	c.checkDisks(path+".domain.devices.disks", spec)
+	c.checkDisks(path+".domain.devices.disks", spec, settings)
 	c.checkNetworks(path, spec)
 	c.checkInterfaceStates(path, spec, settings)
 	c.checkVolumes(path+".volumes", spec.Volumes, settings)
@@ -48,14 +48,15 @@ func (c *Causes) checkDomain(path string, domain *v1.DomainSpec) {
 	}
 }
 
-func (c *Causes) checkDisks(list string, spec *v1.VirtualMachineInstanceSpec) {
+func (c *Causes) checkDisks(list string, spec *v1.VirtualMachineInstanceSpec, settings virt.Settings) {
 	buses := []v1.DiskBus{v1.DiskBusVirtio, v1.DiskBusSCSI, v1.DiskBusSATA, v1.DiskBusUSB}
 	disks := spec.Domain.Devices.Disks
 	for i, disk := range disks {
 		path := fmt.Sprintf("%s[%d]", list, i)
-		// A CD-ROM drive may be empty.
-		if _, found := virt.FindVolume(spec, disk.Name); !found && disk.CDRom == nil {
+		if _, found := virt.FindVolume(spec, disk.Name); !found && (disk.CDRom == nil || settings.Before(6)) {
 			c.Invalid(path+".name", "%s.Name '%s' not found.", path, disk.Name)
+		} else if !found && !settings.Gates["DeclarativeHotplugVolumes"] {
+			c.Invalid(path+".name", "DeclarativeHotplugVolumes feature gate not enabled, cannot define an empty CD-ROM disk")
 		}
 		if first := slices.IndexFunc(disks, func(d v1.Disk) bool { return d.Name == disk.Name }); first < i {
 			c.Invalid(path+".name", "%s and %s[%d] must not have the same Name.", path, list, first)

@@ -66,7 +66,7 @@ func (p *pass) reportHotChanges(ctx context.Context) error {
 	return p.reportMigrationRequired(ctx)
 }
 
-// FinishMigration gives a guest that has reached its new pod the CPUs, memory and networks of its spec.
+// FinishMigration gives a guest that has reached its new pod the CPUs, memory, networks and disks of its spec.
 func FinishMigration(vmi *virt.VMI) {
 	cpu, memory := vmi.Spec.Domain.CPU, vmi.Spec.Domain.Memory
 	vmi.Status.CurrentCPUTopology = &v1.CPUTopology{Sockets: cpu.Sockets, Cores: cpu.Cores, Threads: cpu.Threads}
@@ -75,4 +75,6 @@ func FinishMigration(vmi *virt.VMI) {
 	vmi.RemoveCondition(v1.VirtualMachineInstanceVCPUChange)
 	vmi.RemoveCondition(v1.VirtualMachineInstanceMemoryChange)
 	vmi.RemoveCondition(v1.VirtualMachineInstanceMigrationRequired)
+	vmi.RemoveCondition(volumesChange)
+	vmi.Status.MigratedVolumes = nil
 }

@@ -54,16 +54,19 @@ func (p *pass) followEdits(ctx context.Context) error {
 		metav1.SetMetaDataAnnotation(&p.vmi.ObjectMeta, v1.VirtualMachineGenerationAnnotation, strconv.FormatInt(p.vm.Generation, 10))
 	}
 	if p.vmi.DeletionTimestamp == nil {
-		if err := p.updateLive(current, settings); err != nil {
+		if err := p.updateLive(ctx, current, settings); err != nil {
 			return err
 		}
 	}
 	return p.store.Update(ctx, p.vmi)
 }
 
-func (p *pass) updateLive(current *template, settings virt.Settings) error {
-	if settings.Gates["DeclarativeHotplugVolumes"] || settings.Gates["HotplugVolumes"] {
-		plugVolumes(current.spec, &p.vmi.Spec)
+func (p *pass) updateLive(ctx context.Context, current *template, settings virt.Settings) error {
+	for _, request := range p.vm.Status.VolumeRequests {
+		virt.ApplyVolumeRequest(&p.vmi.Spec, request)
+	}
+	if settings.Gates["DeclarativeHotplugVolumes"] && !settings.Gates["HotplugVolumes"] && !p.migratesVolumes() && p.vmi.IsRunning() {
+		plugVolumes(current.spec, p.vmi)
 	}
 	before, err := virt.Render(p.withLiveEdits(p.start.spec, current.spec, settings), p.start.rendered)
 	if err != nil {
@@ -86,6 +89,9 @@ func (p *pass) updateLive(current *template, settings virt.Settings) error {
 			forMemory, refusal = p.plugMemory(current.spec.Domain.Memory)
 			restartFor = cmp.Or(restartFor, forMemory)
 		}
+		if restartFor == "" && refusal == nil {
+			restartFor, refusal = p.moveVolumes(ctx, current.spec, settings)
+		}
 	}
 	if restartFor == "" {
 		p.removeCondition(v1.VirtualMachineRestartRequired)
@@ -102,7 +108,7 @@ func isRestartRequired(c v1.VirtualMachineCondition) bool {
 // withLiveEdits returns the spec that the guest started from, with those edits that need no restart.
 func (p *pass) withLiveEdits(start, now *v1.VirtualMachineInstanceSpec, settings virt.Settings) *v1.VirtualMachineInstanceSpec {
 	spec := start.DeepCopy()
-	if (settings.LiveUpdate || !settings.Before(7)) && equality.Semantic.DeepEqual(fixedStorage(start, now)) {
+	if (settings.LiveUpdate || !settings.Before(7)) && equality.Semantic.DeepEqual(fixedStorage(start, now, p.migratesVolumes())) {
 		spec.Volumes, spec.Domain.Devices.Disks = now.Volumes, now.Domain.Devices.Disks
 	}
 	if !settings.Before(6) && keepsInterfaces(now, &p.vmi.Spec) {
@@ -123,12 +129,14 @@ func (p *pass) withLiveEdits(start, now *v1.VirtualMachineInstanceSpec, settings
 }
 
 // fixedStorage returns, for both specs, the volumes and disks that hot-plug cannot change. A CD-ROM drive stays when its medium goes.
-func fixedStorage(start, now *v1.VirtualMachineInstanceSpec) (before, after map[string]any) {
+func fixedStorage(start, now *v1.VirtualMachineInstanceSpec, migrates bool) (before, after map[string]any) {
 	fixed := func(spec *v1.VirtualMachineInstanceSpec) map[string]any {
 		parts := map[string]any{}
 		for _, volume := range spec.Volumes {
 			if current, _ := virt.FindVolume(now, volume.Name); !virt.Hotpluggable(volume) && !virt.Hotpluggable(current) {
-				parts["volume "+volume.Name] = volume
+				if parts["volume "+volume.Name] = volume; migrates && virt.ClaimName(current) != "" {
+					parts["volume "+volume.Name] = "any claim"
+				}
 			}
 		}
 		for _, disk := range spec.Domain.Devices.Disks {
@@ -142,14 +150,22 @@ func fixedStorage(start, now *v1.VirtualMachineInstanceSpec) (before, after map[
 	return fixed(start), fixed(now)
 }
 
-func plugVolumes(template, instance *v1.VirtualMachineInstanceSpec) {
+// plugVolumes passes edits on to the guest. A volume that has changed goes first, and comes back once the guest has let go of it.
+func plugVolumes(template *v1.VirtualMachineInstanceSpec, vmi *virt.VMI) {
+	instance := &vmi.Spec
 	for _, volume := range slices.Clone(instance.Volumes) {
-		if wanted, _ := virt.FindVolume(template, volume.Name); virt.Hotpluggable(volume) && virt.ClaimName(wanted) != virt.ClaimName(volume) {
+		if wanted, _ := virt.FindVolume(template, volume.Name); !virt.Hotpluggable(volume) || virt.ClaimName(wanted) == virt.ClaimName(volume) {
+			continue
+		}
+		if drive, _ := virt.FindDisk(template, volume.Name); drive.CDRom != nil {
+			instance.Volumes = slices.DeleteFunc(instance.Volumes, func(v v1.Volume) bool { return v.Name == volume.Name })
+		} else {
 			virt.RemoveVolume(instance, volume.Name)
 		}
 	}
 	for _, volume := range template.Volumes {
-		if _, plugged := virt.FindVolume(instance, volume.Name); plugged || !virt.Hotpluggable(volume) {
+		leaving := slices.ContainsFunc(vmi.Status.VolumeStatus, func(s v1.VolumeStatus) bool { return s.Name == volume.Name })
+		if _, plugged := virt.FindVolume(instance, volume.Name); plugged || leaving || !virt.Hotpluggable(volume) {
 			continue
 		}
 		instance.Volumes = append(instance.Volumes, volume)

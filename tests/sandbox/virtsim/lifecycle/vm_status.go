@@ -34,6 +34,7 @@ func (p *pass) report(ctx context.Context, problem *failure) error {
 	}
 	p.trackStartFailures()
 	p.mirrorConditions()
+	p.reportMove()
 	if problem != nil {
 		p.setCondition(v1.VirtualMachineCondition{Type: v1.VirtualMachineFailure, Status: corev1.ConditionTrue, Reason: problem.reason, Message: problem.message})
 	} else {

@@ -24,7 +24,7 @@ import (
 // followStrategy creates or deletes the VMI, as the run strategy and the queued requests say.
 func (p *pass) followStrategy(ctx context.Context) error {
 	if p.vmi == nil {
-		if !p.setToStart() || p.backingOff() {
+		if !p.setToStart() || p.backingOff() || p.vmHas(v1.VirtualMachineManualRecoveryRequired) {
 			return nil
 		}
 		if err := p.startVMI(ctx); err != nil {

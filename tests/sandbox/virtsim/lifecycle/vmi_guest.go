@@ -174,7 +174,7 @@ func onPodNetwork(spec *v1.VirtualMachineInstanceSpec, nic v1.Interface) bool {
 func (p *pass) reportMigratable(volumes []storage) {
 	vmi := p.vmi
 	unshared := slices.IndexFunc(volumes, func(s storage) bool {
-		return s.claim != nil && !slices.Contains(s.claim.Spec.AccessModes, corev1.ReadWriteMany)
+		return s.claim != nil && !slices.Contains(s.claim.Spec.AccessModes, corev1.ReadWriteMany) && !isMoved(vmi.Status.MigratedVolumes, s.volume.Name)
 	})
 	bridged := !metav1.HasAnnotation(vmi.ObjectMeta, v1.AllowPodBridgeNetworkLiveMigrationAnnotation) &&
 		slices.ContainsFunc(vmi.Spec.Domain.Devices.Interfaces, func(nic v1.Interface) bool {
@@ -191,5 +191,10 @@ func (p *pass) reportMigratable(volumes []storage) {
 	default:
 		vmi.SetCondition(v1.VirtualMachineInstanceIsMigratable, corev1.ConditionTrue, "", "")
 	}
-	vmi.SetCondition(v1.VirtualMachineInstanceIsStorageLiveMigratable, corev1.ConditionTrue, "", "")
+	if bridged {
+		vmi.SetCondition(v1.VirtualMachineInstanceIsStorageLiveMigratable, corev1.ConditionFalse, v1.VirtualMachineInstanceReasonNotMigratable,
+			v1.VirtualMachineInstanceReasonInterfaceNotMigratable+": cannot migrate VMI which does not use masquerade")
+	} else {
+		vmi.SetCondition(v1.VirtualMachineInstanceIsStorageLiveMigratable, corev1.ConditionTrue, "", "")
+	}
 }

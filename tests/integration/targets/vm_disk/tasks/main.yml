@@ -31,3 +31,25 @@
       - attached.results | map(attribute='changed') | list == [true, true, false, false]
       - detached.results | map(attribute='changed') | list == [true, true, false, false]
       - attached.results[1].device is match('sd')
+
+- name: Add a new disk, grow it, and delete it
+  virtgo.kubevirt.kubevirt_vm_disk:
+    namespace: "{{ test_namespace }}"
+    vm: web
+    volume: logs
+    size: "{{ item.0.size | default(omit) }}"
+    state: "{{ item.0.state | default(omit) }}"
+    delete_data: "{{ item.0.state is defined }}"
+  check_mode: "{{ item.1 }}"
+  loop: "{{ [{'size': '1Gi'}, {'size': '2Gi'}, {'state': 'absent'}] | product([true, false, false, true]) | list }}"
+  register: new_disk
+
+- name: Check the new disk
+  ansible.builtin.assert:
+    that:
+      - new_disk.results | map(attribute='changed') | list == [true, true, false, false] * 3
+      - new_disk.results[1].pvc == 'web-logs'
+      - new_disk.results[9].deleted_volumes == ['web-logs']
+
+- name: Change CD-ROMs
+  ansible.builtin.import_tasks: cdrom.yml

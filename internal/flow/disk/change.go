@@ -1,0 +1,273 @@
+package disk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"virtgo.kubevirt/internal/kube/client"
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/task"
+	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/move"
+	"virtgo.kubevirt/internal/virt/ownership"
+	"virtgo.kubevirt/internal/virt/status"
+	"virtgo.kubevirt/internal/virt/vmspec"
+)
+
+// maxRounds bounds how often a refusal is put down to a VM that has changed since it was read.
+const maxRounds = 5
+
+const mediaAdvice = "stop the VM, and then swap the medium by giving name and volume, or remove the drive with state: absent"
+
+// change brings the VM's spec to what is wanted. A running guest needs KubeVirt's own action: it
+// works under either feature gate and names a missing one, where an edit would silently wait for a restart.
+func (j *job) change(ctx context.Context) error {
+	var doubt func()
+	for round := 1; ; round++ {
+		before := j.pair.VM
+		after, s, err := j.plan(ctx, j.findSource)
+		if err != nil {
+			return err
+		}
+		if object.Equal(before["spec"], after["spec"]) {
+			if doubt != nil {
+				doubt()
+			}
+			if err := j.catchUp(ctx); err != nil {
+				return err
+			}
+			return j.write(ctx, s)
+		}
+		if err := j.warnOfChange(ctx, after); err != nil {
+			return err
+		}
+		if _, err := j.Unlocked(ctx, before); err != nil {
+			return err
+		}
+		if !s.hot || j.CheckMode || j.changesMedium(before) {
+			return j.write(ctx, s)
+		}
+
+		record := func() {
+			j.Record(j.ref().String(), before.Content(), after.Content())
+			j.WarnIfManaged(before, false)
+		}
+		receipt, err := j.send(ctx, after)
+		if receipt.Uncertain {
+			doubt = record
+		}
+		switch {
+		case err == nil:
+			record()
+			if err := j.read(ctx); err != nil || j.BootOrder == nil {
+				return err
+			}
+			return j.write(ctx, s)
+		case client.AsError(err).Unanswered:
+			j.RecordUnknown(j.ref().String())
+		case client.IsConflict(err) && round < maxRounds:
+			if err := j.read(ctx); err != nil {
+				return err
+			}
+			continue
+		}
+		return task.ExplainGate(err)
+	}
+}
+
+// plan returns the VM as it is to be, but for its boot order, or why it cannot be so. It writes nothing.
+func (j *job) plan(ctx context.Context, findSource func(context.Context) (string, error)) (after object.Object, s setting, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("cannot %s: %w", j.step(), err)
+		}
+	}()
+	before := j.pair.VM
+	s.hot = isHot(j.pair)
+	if j.needsVolume(before) {
+		if s.source, err = findSource(ctx); err != nil {
+			return nil, s, err
+		}
+	}
+	s.fixedMedia = j.changesMedium(before) && !j.features(ctx).EmptyDrives()
+	after = before.Clone()
+	if err := j.apply(after, s); err != nil || object.Equal(before["spec"], after["spec"]) {
+		return after, s, err
+	}
+	return after, s, j.obstacle(ctx, s)
+}
+
+func (j *job) features(ctx context.Context) disks.Features { return j.survey.Features(ctx, j.Task) }
+
+func (j *job) apply(vm object.Object, s setting) error {
+	switch {
+	case s.source != "":
+		vmspec.Undeclare(vm, j.volume)
+	case j.needsVolume(vm):
+		return errors.New("somebody else has just detached it")
+	}
+	return j.edit(vm, s)
+}
+
+// obstacle says why KubeVirt would refuse a change of the volumes, or accept it and do nothing.
+func (j *job) obstacle(ctx context.Context, s setting) error {
+	medium := j.changesMedium(j.pair.VM)
+	switch unfinished := move.Unfinished(j.pair); {
+	case unfinished != nil:
+		return fmt.Errorf("its storage migration of %s has not ended", unfinished[0])
+	case medium && s.fixedMedia && (s.hot || j.State == ejected):
+		return noEmptyDrive()
+	case medium && s.hot && !j.features(ctx).PlugsEdits():
+		return fmt.Errorf("KubeVirt changes no medium of a running guest while the feature gate %s is on; stop the VM first", disks.RequestGate)
+	case s.hot && move.Enabled(j.pair.VM) && j.features(ctx).Known() && j.features(ctx).PlugsEdits():
+		return errors.New(noHotplugUnderMigration)
+	default:
+		return nil
+	}
+}
+
+func noEmptyDrive() error {
+	return fmt.Errorf("this cluster allows no empty CD-ROM drive, which needs KubeVirt 1.6 and the feature gate %s; %s", disks.DeclarativeGate, mediaAdvice)
+}
+
+// write edits the VM itself, and sets the boot order.
+func (j *job) write(ctx context.Context, s setting) error {
+	edit := func(vm object.Object) error {
+		if err := j.apply(vm, s); err != nil {
+			return fmt.Errorf("cannot %s: %w", j.step(), err)
+		}
+		unordered := vm.Clone()
+		j.order(vm, j.volume)
+		j.result.RestartRequired = j.result.RestartRequired || j.pair.LiveUID() != "" && !object.Equal(unordered["spec"], vm["spec"])
+		return nil
+	}
+	if after := j.pair.VM.Clone(); j.pair.VM == nil || edit(after) == nil && object.Equal(j.pair.VM["spec"], after["spec"]) {
+		return nil
+	}
+	written, err := j.Edit(ctx, j.ref(), edit)
+	if written != nil {
+		j.pair.VM = written
+	}
+	if virt.EmptyDriveRefused.In(client.AsError(err).Status.Message) {
+		err = fmt.Errorf("cannot %s: %w", j.step(), noEmptyDrive())
+	}
+	if j.result.RestartRequired = j.result.RestartRequired && err == nil; j.result.RestartRequired {
+		j.Warnf("%s gets its new boot order at its next start", j.ref())
+	}
+	return err
+}
+
+// findSource prefers the DataVolume, for whose data KubeVirt then waits. KubeVirt would accept a disk that does not exist.
+func (j *job) findSource(ctx context.Context) (string, error) {
+	if j.provided.Exists() {
+		return sourceOf(j.provided), nil
+	}
+	source := dataVolume
+	disk, err := j.Client.Get(ctx, virt.DataVolumes.Named(j.Namespace, j.diskName()))
+	if disk == nil && (err == nil || client.IsAPIMissing(err)) {
+		source = plainPVC
+		disk, err = j.Client.Get(ctx, object.PVCs.Named(j.Namespace, j.diskName()))
+	}
+	switch owner := disk.Owner(j.ref().Kind); {
+	case err != nil:
+		return "", err
+	case disk == nil:
+		return "", fmt.Errorf("there is no PVC or DataVolume %s in the namespace; give a size to create one", j.diskName())
+	case disk.Deleting():
+		return "", fmt.Errorf("%s is being deleted", disk.Title())
+	case owner != nil && !ownership.Owns(j.pair.VM, disk):
+		j.Warnf("%s belongs to the VirtualMachine %s, and goes with it unless this collection deletes that VM", disk.Title(), owner.String("name"))
+	}
+	return source, nil
+}
+
+func sourceOf(disk disks.Volume) string {
+	if disk.DataVolume != nil {
+		return dataVolume
+	}
+	return plainPVC
+}
+
+// warnOfChange says what the user may not expect of a change that is about to be made.
+func (j *job) warnOfChange(ctx context.Context, after object.Object) error {
+	before := j.pair.VM
+	volume := j.attached(before)
+	switch pvc := vmspec.PVCOf(volume); {
+	case j.removes() && (vmspec.Declares(before, j.volume) || vmspec.IsTemplated(before, pvc)):
+		j.Warnf("the kubevirt_vm task of %s declares the volume %s, and attaches it again unless it is removed there too", j.ref(), j.volume)
+	case volume != nil && j.Name != "" && pvc != j.Name:
+		j.Warnf("%s: the volume %s is on %s, which a snapshot restore or a move put in place of %s", j.ref(), j.volume, pvc, j.Name)
+	}
+	if j.State == absent && isDrive(before, j.volume) && isHot(j.pair) {
+		j.Warnf("%s loses the CD-ROM drive %s too, at its next start; state: ejected keeps a drive", j.ref(), j.volume)
+	}
+	if !j.needsVolume(before) {
+		return nil
+	}
+	if !isDrive(after, j.volume) {
+		view, err := j.survey.Read(ctx, j.Task, j.Namespace, virt.VMs, virt.VMIs)
+		if err != nil {
+			return err
+		}
+		if uses := view.Uses(j.diskName()).Without(func(user object.Object) bool { return ownership.Same(user, before) }); len(uses) > 0 {
+			j.Warnf("%s gets the disk %s although %s; two guests that write to one disk can corrupt it", j.ref(), j.diskName(), uses)
+		}
+		view.WarnIfPartial(j.Task, j.ref(), "it cannot be sure that no other guest writes to the disk")
+	}
+	return j.survey.CheckWrite(ctx, j.Task, before, after)
+}
+
+// send asks KubeVirt to add the volume that wanted has, or to remove the one that it lacks. Its actions
+// change nothing else, so an edit goes first for an annotation or a template that has to go.
+func (j *job) send(ctx context.Context, wanted object.Object) (client.Receipt, error) {
+	volume, pvc := vmspec.Volume(wanted, j.volume), vmspec.PVCOf(vmspec.Volume(j.pair.VM, j.volume))
+	if volume != nil && vmspec.Declares(j.pair.VM, j.volume) || vmspec.IsTemplated(j.pair.VM, pvc) {
+		_, err := j.Edit(ctx, j.ref(), func(vm object.Object) error {
+			vmspec.Undeclare(vm, j.volume)
+			vmspec.DropTemplate(vm, pvc)
+			return nil
+		})
+		if err != nil {
+			return client.Receipt{}, err
+		}
+	}
+	if volume == nil {
+		return j.Virt.RemoveVolume(ctx, j.step(), j.ref(), j.volume)
+	}
+	return j.Virt.AddVolume(ctx, j.step(), j.ref(), volume, vmspec.Disk(wanted, j.volume))
+}
+
+// catchUp passes on to the guest an edit of the VM that KubeVirt has seen and ignored, as it does under the gate HotplugVolumes.
+func (j *job) catchUp(ctx context.Context) error {
+	vm, vmi := j.pair.VM, j.pair.VMI
+	volume, plugged := vmspec.Volume(vm, j.volume), named(vmi.Items("spec", "volumes"), j.volume)
+	lacks := !j.removes() && vmspec.Hotpluggable(volume) && plugged == nil && statusOf(vmi, j.volume) == nil
+	keeps := j.State == absent && volume == nil && vmspec.Hotpluggable(plugged) && (j.Name == "" || vmspec.PVCOf(plugged) == j.Name)
+	if !lacks && !keeps || !status.Running(vmi) || !vmspec.EditSeen(vm, vm.Generation()) || isDrive(vm, j.volume) {
+		return nil
+	}
+	if move.Enabled(vm) && j.features(ctx).Known() && j.features(ctx).PlugsEdits() {
+		return fmt.Errorf("cannot %s: %s", j.step(), noHotplugUnderMigration)
+	}
+	var err error
+	switch {
+	case j.CheckMode:
+	case lacks:
+		_, err = j.Virt.AddVolume(ctx, j.step(), j.vmiRef(), volume, vmspec.Disk(vm, j.volume))
+	default:
+		_, err = j.Virt.RemoveVolume(ctx, j.step(), j.vmiRef(), j.volume)
+	}
+	switch failure := client.AsError(err); {
+	case err == nil:
+		j.Record(j.vmiRef().String(), object.Object{j.volume: map[string]any{"plugged": keeps}}, object.Object{j.volume: map[string]any{"plugged": lacks}})
+	case failure.Unanswered:
+		j.RecordUnknown(j.vmiRef().String())
+	// Under the other gate KubeVirt refuses this, and passes the edit on by itself.
+	case client.IsConflict(err), failure.Code == http.StatusBadRequest && virt.MissingGate(failure.Status.Message) == "":
+		return nil
+	}
+	return task.ExplainGate(err)
+}

@@ -1,0 +1,103 @@
+package disk
+
+import (
+	"context"
+	"fmt"
+
+	"virtgo.kubevirt/internal/flow/volume"
+	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/ownership"
+	"virtgo.kubevirt/internal/virt/vmspec"
+)
+
+// provide creates, moves or grows the PVC.
+func (j *job) provide(ctx context.Context, wanted disks.Request) error {
+	// No disk is made for a VM that cannot take it.
+	if _, _, err := j.plan(ctx, func(context.Context) (string, error) { return dataVolume, nil }); err != nil {
+		return err
+	}
+	attached := j.attached(j.pair.VM) != nil
+	if attached && j.StorageClassName != "" {
+		if done, err := j.resumeMove(ctx); done || err != nil {
+			return err
+		}
+	}
+	name := j.diskName()
+	if attached {
+		if name = vmspec.PVCOf(j.attached(j.pair.VM)); name == "" {
+			return fmt.Errorf("the volume %s of %s is not a PVC or DataVolume, so it has no size or storage class", j.volume, j.ref())
+		}
+	}
+	m := volume.NewManager(j.Task, j.Namespace, name)
+	if err := m.Read(ctx, volume.DataVolumeWanted); err != nil {
+		return err
+	}
+
+	switch otherClass := j.StorageClassName != "" && m.Volume.ClassName() != "" && m.Volume.ClassName() != j.StorageClassName; {
+	case !m.Volume.Exists() && vmspec.IsTemplated(j.pair.VM, name):
+		return fmt.Errorf("KubeVirt has not made the DataVolume %s of %s yet; wait for the VM first", name, j.ref())
+	case !m.Volume.Exists() && attached && (vmspec.IsMoved(name) || name != j.diskName()):
+		return fmt.Errorf("the disk %s of %s is missing, and a new one would not have its data", name, j.ref())
+	case !m.Volume.Exists() && wanted.Source == nil && m.HasCDI():
+		wanted.Source = disks.BlankSource()
+	case otherClass && attached:
+		return j.move(ctx, m, wanted)
+	case otherClass:
+		return fmt.Errorf("%s has the storage class %s; only a disk that is attached can be moved, so attach it without storage_class_name first",
+			m.Volume.Title(), m.Volume.ClassName())
+	case name != j.diskName():
+		// The source was that of the disk which this one has replaced.
+		wanted.Source = nil
+	}
+	_, err := m.Provide(ctx, wanted)
+	if j.provided = m.Volume; err != nil || j.CheckMode {
+		return err
+	}
+	// Filling a disk can take hours.
+	return j.read(ctx)
+}
+
+// destroy detaches the disk and deletes it.
+func (j *job) destroy(ctx context.Context) error {
+	name := j.Name
+	if attached := j.attached(j.pair.VM); attached != nil {
+		if name = vmspec.PVCOf(attached); j.Name != "" && name != j.Name {
+			return fmt.Errorf("nothing was deleted, because the volume %s of %s is on %s, which has replaced %s; "+
+				"give volume alone to delete the disk that is attached, or delete the old one with kubevirt_pvc", j.volume, j.ref(), name, j.Name)
+		}
+	} else if name == "" {
+		// An earlier run may have ended while the guest was letting go.
+		name = vmspec.PVCOf(named(j.pair.VMI.Items("spec", "volumes"), j.volume))
+	}
+	if name == "" {
+		return j.converge(ctx)
+	}
+	j.insist()
+	m := volume.NewManager(j.Task, j.Namespace, name)
+	if err := m.Read(ctx, volume.DataVolumeWanted); err != nil {
+		return err
+	}
+	// The VM's own need ends with the detach, unless another of its volumes has the disk.
+	after, _, err := j.plan(ctx, j.findSource)
+	if err != nil {
+		return err
+	}
+	detached := len(ownership.New(after).Uses(name)) == 0
+	ownUse := func(use ownership.Use) bool {
+		return detached && ownership.Same(use.User, after) && use.Way != ownership.Migrating
+	}
+	if m.Volume.Exists() {
+		if err := m.RefuseIfUsed(ctx, ownUse); err != nil {
+			return err
+		}
+	}
+	if err := j.converge(ctx); err != nil {
+		return err
+	}
+	writes := len(j.Changes.Entries())
+	err = m.RemoveIgnoring(ctx, func(use ownership.Use) bool { return j.CheckMode && ownUse(use) })
+	if len(j.Changes.Entries()) > writes {
+		j.result.DeletedVolumes = []string{name}
+	}
+	return err
+}

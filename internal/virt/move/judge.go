@@ -1,0 +1,87 @@
+package move
+
+import (
+	"cmp"
+	"time"
+
+	kubevirtv1 "kubevirt.io/api/core/v1"
+
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/verdict"
+	"virtgo.kubevirt/internal/virt/power"
+	"virtgo.kubevirt/internal/virt/vmspec"
+)
+
+// Reasons of a move that is pending.
+const (
+	// NotTakenUp is a move that the VMI does not show. KubeVirt may yet ignore it.
+	NotTakenUp verdict.Reason = "NotTakenUp"
+	// AwaitsMigration is a move that lacks nothing but a live migration.
+	AwaitsMigration verdict.Reason = "AwaitsMigration"
+)
+
+// Patience is how long KubeVirt gets to take up a move to disks that are ready. It usually takes a few milliseconds.
+const Patience = 15 * time.Second
+
+// Judge follows the moves of one guest.
+type Judge struct {
+	// Start is the VM and its VMI before the edit, or when the task found the moves under way.
+	Start power.Pair
+	Moves []Move
+	// SawCopy is set once a migration has been seen to run.
+	SawCopy bool
+}
+
+// Lost reports whether the guest that was to be moved has ended.
+func (j *Judge) Lost(p power.Pair) bool { return p.LiveUID() == "" || p.LiveUID() != j.Start.LiveUID() }
+
+// Judge takes the next observation.
+func (j *Judge) Judge(p power.Pair) verdict.Verdict {
+	if p.VM == nil {
+		return verdict.Failedf("the VM has been deleted")
+	}
+	if j.Lost(p) {
+		return verdict.Failedf("the guest ended before its storage migration did")
+	}
+	arrived := true
+	for _, m := range j.Moves {
+		arrived = arrived && GuestDisk(p.VMI, m.Volume) == m.To
+	}
+	state, earlier := p.VMI.Map("status", "migrationState"), j.Start.VMI.Map("status", "migrationState")
+	failedBefore := earlier.Bool("failed") && earlier.String("migrationUid") == state.String("migrationUid")
+	switch migratable := p.VMI.Condition(string(kubevirtv1.VirtualMachineInstanceIsMigratable)); {
+	case arrived && TakenUp(p.VMI) == nil:
+		return verdict.Donef("the guest is on its new disks")
+	case !arrived:
+		return j.notTakenUp(p)
+	case Copying(p.VMI):
+		j.SawCopy = true
+		return verdict.Pendingf("the storage migration is copying the data").At("copying")
+	case state.Bool("failed") && !failedBefore:
+		return verdict.Failedf("the storage migration failed: %s", cmp.Or(state.String("failureReason"), "KubeVirt gives no reason"))
+	case migratable.False():
+		return verdict.Stuckf("the guest is not live-migratable (%s)", migratable.Cause())
+	default:
+		return verdict.Verdict{Summary: "the storage migration awaits a live migration", Reason: AwaitsMigration, Milestone: "taken up"}
+	}
+}
+
+func (j *Judge) notTakenUp(p power.Pair) verdict.Verdict {
+	restart := func(vm object.Object) object.Condition {
+		return vm.Condition(string(kubevirtv1.VirtualMachineRestartRequired))
+	}
+	summary := "KubeVirt has not begun the storage migration"
+	change := p.VMI.Condition(string(kubevirtv1.VirtualMachineInstanceVolumesChange))
+	switch now := restart(p.VM); {
+	case TakenUp(p.VMI) != nil:
+	case vmspec.RestartRequired(p.VM) && now != restart(j.Start.VM):
+		return verdict.Failedf("KubeVirt refuses the storage migration (%s)", now.Cause())
+	case now.True():
+		summary += ", because the VM needs a restart (" + now.Cause() + ")"
+	case change.False() && change.Message != "":
+		summary += " (" + change.Message + ")"
+	default:
+		summary += "; it does so only under vmRolloutStrategy: LiveUpdate"
+	}
+	return verdict.Verdict{Summary: summary, Reason: NotTakenUp}
+}

@@ -1,0 +1,172 @@
+// Package move knows KubeVirt's storage migration, which moves the disks of a running guest to other PVCs.
+//
+// One edit points the VM at blank disks and sets updateVolumesStrategy. KubeVirt then notes the move in the
+// VMI, and the next live migration copies the data. If it does not, the next start gets the blank disks.
+package move
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	kubevirtv1 "kubevirt.io/api/core/v1"
+
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/power"
+	"virtgo.kubevirt/internal/virt/status"
+	"virtgo.kubevirt/internal/virt/vmspec"
+)
+
+const strategyKey = "updateVolumesStrategy"
+
+// Enabled reports whether KubeVirt answers a change of a VM's disks with a storage migration.
+func Enabled(vm object.Object) bool {
+	return vm.String("spec", strategyKey) == string(kubevirtv1.UpdateVolumesStrategyMigration)
+}
+
+// Enable sets the strategy.
+func Enable(vm object.Object) {
+	vm.Set(string(kubevirtv1.UpdateVolumesStrategyMigration), "spec", strategyKey)
+}
+
+// Disable clears the strategy, under which KubeVirt hot-plugs nothing by edits.
+func Disable(vm object.Object) { vm.Remove("spec", strategyKey) }
+
+// Move is one volume's way from one PVC to another.
+type Move struct{ Volume, From, To string }
+
+func (m Move) String() string {
+	return fmt.Sprintf("the volume %s from %s to %s", m.Volume, m.From, m.To)
+}
+
+// Between returns the volumes that an edit puts on other PVCs.
+func Between(before, after object.Object) []Move {
+	return differences(vmspec.Volumes(before), after)
+}
+
+func differences(old []object.Object, vm object.Object) []Move {
+	var moves []Move
+	for _, volume := range old {
+		name := volume.String("name")
+		if from, to := vmspec.PVCOf(volume), vmspec.PVCOf(vmspec.Volume(vm, name)); from != "" && to != "" && from != to {
+			moves = append(moves, Move{name, from, to})
+		}
+	}
+	return moves
+}
+
+// Unfinished returns the moves whose data is not yet on the new PVC.
+func Unfinished(p power.Pair) []Move {
+	switch {
+	case p.LiveUID() != "" && !p.Estimated():
+		if moves := TakenUp(p.VMI); moves != nil || !Enabled(p.VM) {
+			return moves
+		}
+		return differences(p.VMI.Items("spec", "volumes"), p.VM)
+	case p.VM.Condition(string(kubevirtv1.VirtualMachineInstanceVolumesChange)).True(),
+		p.VM.Condition(string(kubevirtv1.VirtualMachineManualRecoveryRequired)).True():
+		return Recorded(p.VM)
+	default:
+		return nil
+	}
+}
+
+// TakenUp returns the moves that a VMI's next migration, or the one under way, carries out.
+func TakenUp(vmi object.Object) []Move { return listed(vmi.Map("status")) }
+
+// Recorded returns a VM's last moves, finished or not. They show for as long as it has the strategy.
+func Recorded(vm object.Object) []Move {
+	return listed(vm.Map("status", "volumeUpdateState", "volumeMigrationState"))
+}
+
+func listed(state object.Object) []Move {
+	var moves []Move
+	for _, volume := range state.Items("migratedVolumes") {
+		moves = append(moves, Move{volume.String("volumeName"), volume.String("sourcePVCInfo", "claimName"), volume.String("destinationPVCInfo", "claimName")})
+	}
+	return moves
+}
+
+// Copying reports whether a live migration of a VMI has begun, and not ended.
+func Copying(vmi object.Object) bool {
+	state := vmi.Map("status", "migrationState")
+	return state != nil && !state.Bool("completed") && !state.Bool("failed")
+}
+
+// GuestDisk returns the PVC that a VMI's spec has for a volume, or "".
+func GuestDisk(vmi object.Object, name string) string {
+	return vmspec.PVCOf(named(vmi.Items("spec", "volumes"), name))
+}
+
+func named(items []object.Object, name string) object.Object {
+	if at := slices.IndexFunc(items, func(item object.Object) bool { return item.String("name") == name }); at >= 0 {
+		return items[at]
+	}
+	return nil
+}
+
+// Obstacle says why KubeVirt would not copy a volume of a running guest, or returns nil.
+func Obstacle(p power.Pair, name string, features disks.Features) error {
+	return cmp.Or(guestObstacle(p, features), clusterObstacle(p.VMI, features), diskObstacle(p, name, features))
+}
+
+func clusterObstacle(vmi object.Object, features disks.Features) error {
+	for _, gate := range []string{"VMLiveUpdateFeatures", "VolumesUpdateStrategy", "VolumeMigration"} {
+		if features.Before(5) && !features.Listed(gate) {
+			return fmt.Errorf("KubeVirt 1.4 needs the feature gate %s for a storage migration", gate)
+		}
+	}
+	switch {
+	case !features.UpdatesLive(vmi):
+		return errors.New("it runs under the rollout strategy Stage, and a storage migration needs vmRolloutStrategy: LiveUpdate in the KubeVirt resource")
+	case features.UpdatesBy(kubevirtv1.WorkloadUpdateMethodEvict) && !features.UpdatesBy(kubevirtv1.WorkloadUpdateMethodLiveMigrate):
+		return errors.New("KubeVirt would evict it, because its workloadUpdateMethods have Evict and not LiveMigrate")
+	default:
+		return nil
+	}
+}
+
+func guestObstacle(p power.Pair, features disks.Features) error {
+	migratable := p.VMI.Condition(string(kubevirtv1.VirtualMachineInstanceIsStorageLiveMigratable))
+	// An earlier move leaves that condition once the strategy is cleared. From 1.8 it goes when the strategy is back.
+	passing := !features.Before(8) && slices.ContainsFunc(vmspec.Volumes(p.VM), func(volume object.Object) bool { return vmspec.IsMoved(vmspec.PVCOf(volume)) })
+	switch {
+	case !p.Staying() || status.Phase(p.VMI) != kubevirtv1.Running || status.Paused(p.VMI):
+		return fmt.Errorf("it is %s", cmp.Or(map[string]string{"stopped": "about to start"}[p.Power()], p.Power()))
+	case Copying(p.VMI) || TakenUp(p.VMI) != nil:
+		return errors.New("another migration is under way")
+	case vmspec.RestartRequired(p.VM) && !passing, differences(p.VMI.Items("spec", "volumes"), p.VM) != nil:
+		return errors.New("it has changes that need a restart, and KubeVirt applies no others until then")
+	case migratable.False():
+		return fmt.Errorf("it is not live-migratable (%s)", migratable.Cause())
+	case p.VMI.String("spec", "nodeSelector", corev1.LabelHostname) != "":
+		return errors.New("its nodeSelector ties it to one node, and a storage migration needs another")
+	default:
+		return nil
+	}
+}
+
+func diskObstacle(p power.Pair, name string, features disks.Features) error {
+	devices := p.VMI.Map("spec", "domain", "devices")
+	switch disk := named(devices.Items("disks"), name); {
+	case GuestDisk(p.VMI, name) == "":
+		return errors.New("the guest does not have the volume yet")
+	case disk["lun"] != nil, disk.Bool("shareable"), named(devices.Items("filesystems"), name) != nil:
+		return errors.New("KubeVirt does not migrate a LUN, a shareable disk or a virtiofs volume")
+	case disk["cdrom"] != nil, disk.Bool("disk", "readonly"):
+		return errors.New("a live migration does not copy a CD-ROM or a read-only disk")
+	case features.Before(5) && vmspec.Hotpluggable(vmspec.Volume(p.VM, name)):
+		return errors.New("KubeVirt migrates a hotpluggable volume only from version 1.5")
+	}
+	for _, volume := range p.VMI.Items("status", "volumeStatus") {
+		other, claim := volume.String("name"), volume.Map("persistentVolumeClaimInfo")
+		// The PVC of a persistent TPM or EFI store has a status but no volume, and KubeVirt sees to it.
+		if other != name && GuestDisk(p.VMI, other) != "" && claim != nil && !slices.Contains(claim.Strings("accessModes"), string(corev1.ReadWriteMany)) {
+			return fmt.Errorf("its volume %s is not ReadWriteMany, so the guest cannot go to another node without it", other)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package vmspec
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"virtgo.kubevirt/internal/kube/object/objecttest"
+)
+
+func TestSetBootOrder(t *testing.T) {
+	t.Parallel()
+	const text = `spec: {template: {spec: {domain: {devices: {disks: [{name: iso, cdrom: {}}, {name: data}], interfaces: [{name: nic%s}]}},
+		volumes: [{name: init, cloudInitNoCloud: {}}, {name: data, dataVolume: {name: data, hotpluggable: true}}, {name: root, containerDisk: {}}]}}}`
+	for _, test := range []struct{ nic, steps, want string }{
+		{"", "iso=1", "iso=1 root=2"},
+		{"", "iso=2", "iso=2 root=1"},
+		{"", "root=1", "root=1"},
+		{"", "iso=1 data=1", "data=1 iso=2 root=3"},
+		{"", "iso=1 root=1", "iso=2 root=1"},
+		{"", "iso=1 iso=0", "root=2"},
+		{"", "root=0", ""},
+		{", bootOrder: 1", "iso=1", "iso=1 nic=2"},
+	} {
+		vm := objecttest.Parse(t, fmt.Sprintf(text, test.nic))
+		for step := range strings.FieldsSeq(test.steps) {
+			name, place, _ := strings.Cut(step, "=")
+			SetBootOrder(vm, name, int64(place[0]-'0'))
+		}
+		var order []string
+		for _, device := range slices.Concat(disks.items(vm), interfaces.items(vm)) {
+			if device["bootOrder"] != nil {
+				order = append(order, fmt.Sprintf("%s=%d", device["name"], device["bootOrder"]))
+			}
+		}
+		assert.ElementsMatch(t, strings.Fields(test.want), order, test.steps)
+	}
+}
+
+func TestMovedNames(t *testing.T) {
+	t.Parallel()
+	assert.True(t, MovedFrom("web-root-moved-0a1b2c3d", "web-root"), "a stored format")
+	for _, first := range []string{"data", "a-moved-disk", strings.Repeat("a.", 126) + "a"} {
+		once := MovedName(first, 1)
+		twice := MovedName(once, 2)
+		assert.False(t, IsMoved(first))
+		assert.True(t, MovedFrom(once, first) && MovedFrom(twice, first) && MovedFrom(twice, once), first)
+		assert.False(t, MovedFrom(once, "other") || MovedFrom(first, once), first)
+		assert.Len(t, twice, len(once))
+		assert.LessOrEqual(t, len(once), 253)
+	}
+}

@@ -1,0 +1,49 @@
+---
+- name: Stop the VM, since a running guest takes no new drive
+  virtgo.kubevirt.kubevirt_vm:
+    namespace: "{{ test_namespace }}"
+    name: web
+    state: stopped
+    wait: true
+
+- name: Add a drive to boot from
+  virtgo.kubevirt.kubevirt_vm_disk:
+    namespace: "{{ test_namespace }}"
+    vm: web
+    name: data
+    type: cdrom
+    boot_order: 1
+  check_mode: "{{ item }}"
+  loop: [true, false, false, true]
+  register: drive
+
+- name: Start the VM
+  virtgo.kubevirt.kubevirt_vm:
+    namespace: "{{ test_namespace }}"
+    name: web
+    state: started
+    wait: true
+
+- name: Eject the medium, and insert it again
+  virtgo.kubevirt.kubevirt_vm_disk:
+    namespace: "{{ test_namespace }}"
+    vm: web
+    name: data
+    type: cdrom
+    state: "{{ item.0 }}"
+  check_mode: "{{ item.1 }}"
+  loop: "{{ ['ejected', 'present'] | product([true, false, false, true]) | list }}"
+  register: media
+  failed_when: media is failed and 'allows no empty CD-ROM drive' not in media.msg
+
+- name: Check the drive, and that a cluster without empty drives changed nothing
+  ansible.builtin.assert:
+    that:
+      - drive.results | map(attribute='changed') | list == [true, true, false, false]
+      - order == {'data':1, 'root':2}
+      - media.results | map(attribute='changed') | list == ([false] * 8 if refused else [true, true, false, false] * 2)
+      - media.results[1].result.spec.template.spec.domain.devices.disks | selectattr('cdrom', 'defined') | list | length == 1
+      - not (refused and test_simulator)
+  vars:
+    order: "{{ drive.results[1].result.spec.template.spec.domain.devices.disks | items2dict(key_name='name', value_name='bootOrder') }}"
+    refused: "{{ media.results[1].msg is defined }}"
