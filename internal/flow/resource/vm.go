@@ -6,11 +6,13 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	vmflow "virtgo.kubevirt/internal/flow/vm"
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
 // applyGoal is Apply. For a VM it also gets past a stale revisionName, and warns of a persistent store that is lost.
@@ -23,30 +25,40 @@ func (r *run) applyGoal(ctx context.Context, e *entry, goal apply.Goal) (outcome
 	}
 	// KubeVirt's controller owns the revision, so a server-side apply has to take it over. It does so only for
 	// a version of the VM in which the server has found no other conflict.
-	plan, takeOverAt := goal.Plan, ""
+	plan, given := goal.Plan, e.vm
+	var contested object.Object
 	goal.Plan = func(stored object.Object) (*object.Write, error) {
+		e.vm = given
 		write, err := plan(stored)
-		if write != nil && stored != nil && stored.ResourceVersion() == takeOverAt {
-			write.Options.Force = true
+		if err == nil && write != nil && given.Infers(stored) {
+			var inferred vmspec.Wanted
+			if inferred, err = vmflow.Infer(ctx, r.Task, e.ref, *given, forced(write, true)); err != nil {
+				return nil, err
+			}
+			e.vm = &inferred
+			write, err = plan(stored)
 		}
-		return write, err
+		return forced(write, contested != nil && object.Equal(stored.Content(), contested)), err
 	}
-	const mostAttempts = 10
+	const mostAttempts = 3
 	for range mostAttempts {
-		outcome, err = r.Apply(ctx, goal)
-		refusal := client.AsError(err).Status
-		if unpinned, stale := e.vm.Unpinning(refusal); stale {
-			e.vm = &unpinned
-		} else if conflictsOnlyOverRevisions(refusal, e, outcome.Before) {
-			takeOverAt = outcome.Before.ResourceVersion()
-		} else {
+		if outcome, err = r.Apply(ctx, goal); !conflictsOnlyOverRevisions(client.AsError(err).Status, e, outcome.Before) {
 			break
 		}
+		contested = outcome.Before.Content()
 	}
 	if err == nil {
 		vmflow.WarnOfLostStores(ctx, r.Task, outcome.Before, outcome.Object)
 	}
 	return outcome, err
+}
+
+// forced lets a server-side apply take over other managers' fields, if force is set.
+func forced(write *object.Write, force bool) *object.Write {
+	if write != nil && write.PatchType == types.ApplyPatchType && force {
+		write.Options.Force = true
+	}
+	return write
 }
 
 // conflictsOnlyOverRevisions reports a server-side apply that was refused for nothing but the revisions that it clears.
@@ -68,6 +80,13 @@ func clearRevisions(body, stored, merged object.Object) {
 		const revision = "revisionName"
 		switch matcher, kept := body.Map("spec", key), merged.Get("spec", key, revision); {
 		case matcher == nil:
+		// KubeVirt has put the name in the place of inferFromVolume, and refuses the two together.
+		case matcher["inferFromVolume"] != nil && stored.Get("spec", key) != nil:
+			if kept == nil {
+				matcher["name"], matcher["kind"], matcher[revision] = "", "", ""
+			} else {
+				body.Set(object.Merge(merged.Map("spec", key), object.Object{revision: nil}), "spec", key)
+			}
 		case kept == nil && stored.Get("spec", key, revision) != nil:
 			matcher[revision] = ""
 		case matcher[revision] != kept:

@@ -64,3 +64,17 @@ func WarnOfLostStores(ctx context.Context, t *task.Task, before, after object.Ob
 		}
 	}
 }
+
+// Infer asks the cluster, by a dry run of an update, which instancetype and preference it infers. See [vmspec.Wanted.Infers].
+func Infer(ctx context.Context, t *task.Task, ref object.Ref, wanted vmspec.Wanted, write *object.Write) (vmspec.Wanted, error) {
+	opts := write.Options
+	opts.DryRun = true
+	var reply client.Reply
+	var err error
+	if write.Method == object.Replaced {
+		reply, err = t.Client.Replace(ctx, ref, write.Body, opts)
+	} else {
+		reply, err = t.Client.Patch(ctx, ref, write.PatchType, write.Body, opts)
+	}
+	return wanted.WithInferred(reply.Object), err
+}

@@ -58,18 +58,19 @@ func findTemplate(ctx context.Context, t *task.Task, places []object.Ref) (*temp
 	var refused, tried []string
 	for _, place := range places {
 		// A template in a place that may not be read would come before one of its kind and name elsewhere.
-		if slices.Contains(refused, place.APIVersion) {
+		// An older version of a kind that is served holds the same templates.
+		if slices.Contains(refused, place.Kind) || slices.Contains(tried, place.String()) {
 			continue
 		}
 		switch stored, err := t.Client.Get(ctx, place); {
 		case stored != nil:
 			return template.Read(stored)
 		case client.IsForbidden(err):
-			refusal, refused = cmp.Or(refusal, err), append(refused, place.APIVersion)
+			refusal, refused = cmp.Or(refusal, err), append(refused, place.Kind)
 		case client.IsAPIMissing(err):
 		case err != nil:
 			return nil, err
-		case !slices.Contains(tried, place.String()):
+		default:
 			tried = append(tried, place.String())
 		}
 	}

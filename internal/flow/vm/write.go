@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/client"
@@ -29,10 +27,6 @@ func (r *run) write(ctx context.Context) (apply.Outcome, error) {
 		goal.Mute = virt.RunningDeprecated.In
 	}
 	outcome, err := r.Apply(ctx, goal)
-	for draft.unpin(err) {
-		outcome, err = r.Apply(ctx, goal)
-	}
-
 	r.assume(outcome)
 	r.result.Method, r.result.KeptVolumes = outcome.Method, draft.merged.KeptVolumes()
 	if r.job.Replaces() && outcome.Method == object.Updated {
@@ -63,10 +57,6 @@ type draft struct {
 	*run
 	merged   vmspec.Merged
 	warnings []string
-	// refusals are those of earlier attempts, for a stale revision.
-	refusals []metav1.Status
-	// wanted is what the last plan was made from.
-	wanted vmspec.Wanted
 }
 
 func (d *draft) plan(ctx context.Context, stored object.Object) (write *object.Write, err error) {
@@ -81,41 +71,28 @@ func (d *draft) plan(ctx context.Context, stored object.Object) (write *object.W
 		}
 	}
 	planner := d.job.Wanted(stored)
-	d.wanted, d.warnings = planner.Wanted, nil
+	d.warnings = nil
 	write, d.merged, err = planner.Plan(d.ref, stored)
-	if err == nil && (d.merged.NeedsBinding || d.refusals != nil) {
-		write, err = d.replan(ctx, stored)
+
+	// A few writes depend on more than the stored VM.
+	wanted := planner.Wanted
+	if err == nil && d.merged.NeedsBinding {
+		var binding vmspec.Binding
+		if binding, err = d.podBinding(ctx, stored); err != nil {
+			return nil, fmt.Errorf("cannot tell how %s is connected to the pod network: %w", d.ref, err)
+		}
+		wanted = wanted.WithBinding(binding)
+		write, d.merged, err = wanted.Plan(d.ref, stored)
+	}
+	if err == nil && write != nil && wanted.Infers(stored) {
+		if wanted, err = Infer(ctx, d.Task, d.ref, wanted, write); err == nil {
+			write, d.merged, err = wanted.Plan(d.ref, stored)
+		}
 	}
 	if write != nil && err == nil {
 		err = d.survey.CheckWrite(ctx, d.Task, stored, d.merged.Object)
 	}
 	return write, err
-}
-
-// replan is for the few writes that depend on more than the stored VM.
-func (d *draft) replan(ctx context.Context, stored object.Object) (write *object.Write, err error) {
-	for _, refusal := range d.refusals {
-		d.wanted, _ = d.wanted.Unpinning(refusal)
-	}
-	if d.merged.NeedsBinding {
-		binding, err := d.podBinding(ctx, stored)
-		if err != nil {
-			return nil, fmt.Errorf("cannot tell how %s is connected to the pod network: %w", d.ref, err)
-		}
-		d.wanted = d.wanted.WithBinding(binding)
-	}
-	write, d.merged, err = d.wanted.Plan(d.ref, stored)
-	return write, err
-}
-
-// unpin reports whether err refuses a revision that the next plan will clear.
-func (d *draft) unpin(err error) bool {
-	refusal := client.AsError(err).Status
-	unpinned, stale := d.wanted.Unpinning(refusal)
-	if stale {
-		d.wanted, d.refusals = unpinned, append(d.refusals, refusal)
-	}
-	return stale
 }
 
 // nearestName returns the VM that a mistyped name probably meant, or "". It is only a courtesy, so it never fails.

@@ -258,7 +258,6 @@ func TestAStaleRevisionIsCleared(t *testing.T) {
 		for given, want := range map[string]string{
 			"name: u1.small": small,
 			"name: '', kind: VirtualMachineInstancetype":          small,
-			"inferFromVolume: root":                               small,
 			"name: u1.small, kind: virtualmachineclusteranything": small,
 			"name: u1.small, revisionName: web-u1.small" + uid:    "web-u1.small" + uid,
 			"name: u1.small, revisionName: " + large:              small,
@@ -284,11 +283,11 @@ func TestAStaleRevisionIsCleared(t *testing.T) {
 
 	stored, request := storedVM(t, ""), mustPrepare(t, "instancetype: {inferFromVolume: root}")
 	stored.Set(object.Object{"name": "u1.small", revisionName: small}, "spec", "instancetype")
-	wanted, stale := request.Wanted(stored).Unpinning(refusedAt("spec.instancetype.revisionName", ""))
-	require.True(t, stale)
-	assert.Equal(t, object.Object{"inferFromVolume": "root"}, wanted.Merge(request.Ref, stored).Object.Map("spec", "instancetype"))
-	_, again := wanted.Unpinning(refusedAt("spec.instancetype.revisionName", ""))
-	assert.False(t, again)
+	require.True(t, request.Wanted(stored).Infers(stored))
+	for inferred, want := range map[string]object.Object{"u1.small": stored.Map("spec", "instancetype"), "u1.large": {"inferFromVolume": "root"}} {
+		predicted := objecttest.Parse(t, "spec: {instancetype: {name: "+inferred+"}}")
+		assert.Equal(t, want, request.Wanted(stored).WithInferred(predicted).Merge(request.Ref, stored).Object.Map("spec", "instancetype"))
+	}
 }
 
 func refusedAt(field, message string) metav1.Status {

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"virtgo.kubevirt/internal/kube/object"
 )
 
@@ -22,12 +20,13 @@ func (w Wanted) settleRevisions(vm, stored object.Object, merged *Merged) {
 		if matcher == nil {
 			continue
 		}
-		name, pinned, given := matcher.String("name"), old.String(revisionName), w.patch.String("spec", key, revisionName)
-		same := name == old.String("name") && isClusterWide(matcher) == isClusterWide(old)
-		if name == "" {
-			// Only KubeVirt knows what it will infer.
-			same = !slices.Contains(w.unpinned, key)
+		if matcher["inferFromVolume"] != nil {
+			delete(matcher, revisionName)
+			w.keepInferred(vm, old, key)
+			continue
 		}
+		name, pinned, given := matcher.String("name"), old.String(revisionName), w.patch.String("spec", key, revisionName)
+		same := sameTarget(matcher, old)
 		switch {
 		case given == "" || given == pinned && same:
 		case given == pinned || isRevisionOfAnother(given, name):
@@ -39,6 +38,10 @@ func (w Wanted) settleRevisions(vm, stored object.Object, merged *Merged) {
 			matcher[revisionName] = pinned
 		}
 	}
+}
+
+func sameTarget(a, b object.Object) bool {
+	return a.String("name") == b.String("name") && isClusterWide(a) == isClusterWide(b)
 }
 
 func isClusterWide(matcher object.Object) bool {
@@ -59,17 +62,28 @@ func isRevisionOfAnother(revision, name string) bool {
 	return !endsInName(parts[:uid]) && !endsInName(parts[:uid-1])
 }
 
-// Unpinning returns what is wanted without the revision that the cluster has just refused to keep, because it
-// inferred another name. It returns false if the refusal is about anything else.
-func (w Wanted) Unpinning(refusal metav1.Status) (Wanted, bool) {
-	for _, key := range matchers() {
-		refused := refusal.Details != nil && slices.ContainsFunc(refusal.Details.Causes, func(cause metav1.StatusCause) bool {
-			return cause.Field == "spec."+key+"."+revisionName
-		})
-		if refused && !slices.Contains(w.unpinned, key) {
-			w.unpinned = append(slices.Clip(w.unpinned), key)
-			return w, true
-		}
+// Infers reports whether the task has KubeVirt infer an instancetype or a preference whose revision is pinned in the stored VM.
+// KubeVirt drops the revision even if it infers the same one again, so ask it first, and tell WithInferred.
+func (w Wanted) Infers(stored object.Object) bool {
+	return slices.ContainsFunc(matchers(), func(key string) bool {
+		return w.patch.Get("spec", key, "inferFromVolume") != nil && stored.Get("spec", key, revisionName) != nil
+	})
+}
+
+// WithInferred tells what is wanted the VM that a dry run of it has given.
+func (w Wanted) WithInferred(predicted object.Object) Wanted {
+	w.inferred = predicted
+	return w
+}
+
+// keepInferred puts the stored matcher in the place of one that would be inferred to be the same.
+func (w Wanted) keepInferred(vm, old object.Object, key string) {
+	if inferred := w.inferred.Map("spec", key); inferred == nil || !sameTarget(inferred, old) {
+		return
 	}
-	return w, false
+	vm.Set(old, "spec", key)
+	// Inferring an instancetype can clear the memory.
+	if memory := inVMISpec("domain.memory"); w.inferred.Get(memory...) == nil {
+		vm.Remove(memory...)
+	}
 }

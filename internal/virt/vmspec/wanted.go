@@ -36,9 +36,9 @@ type Wanted struct {
 	size               sizing
 	secureBootNeedsSMM bool
 
-	// What the cluster has told since: the default pod network's binding, and the matchers whose revision is stale.
+	// What the cluster has told since: the default pod network's binding, and the VM with what it infers.
 	binding  Binding
-	unpinned []string
+	inferred object.Object
 }
 
 // FromManifest makes the Wanted of a VirtualMachine manifest as it stands: unlike Prepare it adds no run
