@@ -56,7 +56,7 @@ func (m Module) Decode(runner *Runner, args map[string]any) (opts any, err error
 	if runner.declaration, err = m.Declaration(); err != nil {
 		return nil, fmt.Errorf("the options of %s are declared wrongly, which is a bug in it: %w", m.Name, err)
 	}
-	opts = reflect.New(m.OptionsType).Interface()
+	opts, runner.args = reflect.New(m.OptionsType).Interface(), args
 	runner.options, runner.given, err = runner.declaration.decode(runner, nil, args, opts)
 	return opts, err
 }

@@ -19,7 +19,8 @@ type Runner struct {
 	ignoreUnknown bool
 	given         Given
 	declaration   *Declaration
-	options       map[string]any
+	// args are as they were typed, and options as they were understood.
+	args, options map[string]any
 
 	mu       sync.Mutex
 	progress *progress
@@ -43,6 +44,9 @@ type Diff struct {
 func (r *Runner) Given(option string) bool {
 	return r.given[option]
 }
+
+// LeftBlank tells whether the task has an option, under that very name, that is not given because it is blank.
+func (r *Runner) LeftBlank(option string) bool { return IsBlank(r.args[option]) }
 
 // Option returns the coerced value of an option, or nil. Do not modify it.
 func (r *Runner) Option(name string) any { return r.options[name] }

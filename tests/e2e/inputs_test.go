@@ -53,3 +53,27 @@ func TestAnotherManagerIsNamedOnce(t *testing.T) {
 	h.WaitFor(harness.VM, "workers-0", "metadata.name", "workers-0")
 	once(h.Run(vmModule, "{name: workers-0, state: absent}"), "the VirtualMachinePool workers, which may create it again")
 }
+
+func TestABlankNeverWidensADelete(t *testing.T) {
+	t.Parallel()
+	h := harness.NewInert(t)
+	h.Create("{apiVersion: v1, kind: Secret, metadata: {name: keys, labels: {app: web}}}")
+	for _, blank := range []string{"name: '', delete_all: true", "src: ' ', delete_all: true", "name: '', label_selectors: app=web", "label_selectors: '', delete_all: true"} {
+		h.Run(resourceModule, "{kind: Secret, state: absent, "+blank+"}").Failed("empty").Equal("changed", false)
+	}
+	h.Run(resourceModule, "{kind: Secret, state: absent, name: keys, definition: ''}").Unchanged()
+	assert.Len(t, h.List(harness.Secret), 1)
+}
+
+func TestAnOptionWithoutEffectWarns(t *testing.T) {
+	t.Parallel()
+	h := harness.NewInert(t)
+	for _, c := range []struct{ module, args, warning string }{
+		{"kubevirt_vm_info", "{wait_timeout: 60}", "wait_timeout and stuck_timeout have no effect"},
+		{migrateModule, "{vm: web, state: cancelled, source_node: node1}", "source_node has no effect"},
+		{resourceModule, "{kind: ConfigMap, name: a, force: true, merge_type: merge}", "merge_type has no effect"},
+		{resourceModule, "{kind: ConfigMap, name: a, delete_all: true}", "delete_all has no effect"},
+	} {
+		h.Run(c.module, c.args, harness.Check).Warned(c.warning)
+	}
+}

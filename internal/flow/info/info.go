@@ -59,7 +59,11 @@ func Open(runner *ansible.Runner, o *Options, implying ...string) (*task.Task, e
 		return nil, fmt.Errorf("wait_count is %d, but name and namespace select one object at most", *o.WaitCount)
 	}
 	shared := task.Options{Waiting: o.Waiting, Output: redact.Options{ReadOptions: o.Output}, Connection: o.Connection}
-	return task.Open(runner, shared, append([]string{"wait_count"}, implying...)...)
+	t, err := task.Open(runner, shared, append([]string{"wait_count"}, implying...)...)
+	if err == nil && !t.Waiting.Wait && !t.Given("wait") && (t.Given("wait_timeout") || t.Given("stuck_timeout")) {
+		t.Warn("wait_timeout and stuck_timeout have no effect without a wait; add wait: true, or wait: false if none is meant")
+	}
+	return t, err
 }
 
 // Search is one module's part in a lookup.

@@ -30,7 +30,7 @@ type Options struct {
 	// controller, as by the `copy` module, and may be vaulted; if it is not there, on the host that the task runs on.
 	Src string `option:"src"`
 	// Read `src` on the host that the task runs on, even if the controller has such a file.
-	RemoteSrc bool `option:"remote_src" default:"false"`
+	RemoteSrc bool `option:"remote_src" default:"false" only:"src"`
 	// A Jinja template on the controller that renders to the objects, or a list of them. Each is a path, or a
 	// mapping of `path` and any of `variable_start_string`, `variable_end_string`, `block_start_string`,
 	// `block_end_string`, `comment_start_string`, `comment_end_string`, `trim_blocks`, `lstrip_blocks` and `newline_sequence`.
@@ -52,7 +52,7 @@ type Options struct {
 	// or `json_patch`, the stored object has to match, and a `kind` without a name stands for every match in the namespace.
 	LabelSelectors []string `option:"label_selectors,keep_blank"`
 	// Deletes every object of `kind` in `namespace`, with `state: absent`. It has no effect beside a name or a manifest.
-	DeleteAll bool `option:"delete_all" aliases:"all" default:"false"`
+	DeleteAll bool `option:"delete_all" aliases:"all" default:"false" only:"state=absent"`
 
 	// `present` creates or updates, `patched` updates and skips missing objects with a warning, `absent` deletes.
 	State State `option:"state" default:"present" choices:"present,patched,absent"`
@@ -61,7 +61,7 @@ type Options struct {
 	Force bool `option:"force" default:"false"`
 	// The kinds of patch to try, in order. By default it is `strategic-merge`, which merges containers and
 	// other lists by name, and `merge`, which replaces lists, for kinds that lack it.
-	MergeType []string `option:"merge_type" choices:"strategic-merge,merge"`
+	MergeType []string `option:"merge_type" choices:"strategic-merge,merge" only:"force=false"`
 	// Write by server-side apply, which also removes the fields that this manager set before and now leaves out.
 	ServerSideApply *ServerSideApply `option:"server_side_apply"`
 	// Write as `kubectl apply` does, which also removes the fields that the last applied manifest had and this one lacks.
