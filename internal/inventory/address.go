@@ -18,7 +18,7 @@ const (
 // reach sets the variables that say how to connect to a VMI.
 func (b *builder) reach(host *Host, vmi *vm) {
 	nic := b.chooseInterface(vmi)
-	addresses := status.InterfaceAddresses(nic)
+	addresses := vmi.addressesOn(nic)
 	addressed := len(addresses) > 0 || nic.String("ipAddress") != ""
 
 	connection, given := b.connections[host.Name]
@@ -59,6 +59,17 @@ func (b *builder) reach(host *Host, vmi *vm) {
 		guest := tunnel.Guest{Namespace: vmi.Metadata.Namespace, Name: vmi.Metadata.Name, UID: vmi.ownerUID()}
 		host.Tunnel = &Tunnel{Alias: guest.Alias(), SSHArgs: b.route.SSHArgs(guest)}
 	}
+}
+
+// addressesOn returns the addresses at which one of a VMI's interfaces can be reached.
+func (m *vm) addressesOn(nic object.Object) []string {
+	var networks []any
+	for _, network := range m.Spec.Networks {
+		networks = append(networks, map[string]any{"pod": network.Pod})
+	}
+	return status.Addresses(object.Object{
+		"spec": map[string]any{"networks": networks}, "status": map[string]any{"interfaces": []any{map[string]any(nic)}},
+	})
 }
 
 // setScheme corrects Ansible's guess, which is HTTP for the port 5985 and HTTPS for any other.

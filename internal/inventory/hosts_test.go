@@ -15,7 +15,7 @@ func oneGuest(t *testing.T, status string) *snapshot {
 	const service = `{metadata: {namespace: shop}, spec: {type: NodePort, selector: {kubevirt.io/domain: web}, ports: [{nodePort: %d, targetPort: %s}]}}`
 	s := &snapshot{Server: "https://api.example.com"}
 	require.NoError(t, yaml.Unmarshal(fmt.Appendf(nil, `{services: [`+service+`,`+service+`,`+service+`],
-		vmis: [{metadata: {name: web, namespace: shop, uid: 1-a, labels: {kubevirt.io/domain: web}}, spec: {hostname: www}, status: {%s}}]}`,
+		vmis: [{metadata: {name: web, namespace: shop, uid: 1-a, labels: {kubevirt.io/domain: web}}, spec: {hostname: www, networks: [{}, {pod: {vmNetworkCIDR: 10.11.12.0/24}}]}, status: {%s}}]}`,
 		30000, "ssh", 30022, "22", 30985, "5985", status), s))
 	return s
 }
@@ -28,6 +28,10 @@ func TestHowAHostIsReached(t *testing.T) {
 	)
 	for name, test := range map[string]struct{ file, status, earlier, want string }{
 		"a link-local address is passed over": {status: `interfaces: [{ipAddress: "fe80::1", ipAddresses: ["fe80::1", 169.254.0.9, "fd00::5"]}]`, want: "host=fd00::5 port=<nil>"},
+		"masquerade's inner address":          {status: `interfaces: [{ipAddress: 10.0.2.2, ipAddresses: [10.0.2.2, "fd10:0:2::2", 10.0.0.7]}]`, want: "host=10.0.0.7 port=<nil>"},
+		"only the inner address":              {status: `interfaces: [{ipAddress: 10.0.2.2}]`},
+		"the inner address of another range":  {status: `interfaces: [{ipAddress: 10.11.12.2}]`},
+		"the inner address, with a Service":   {status: running + `interfaces: [{ipAddress: 10.0.2.2}]`, want: "host=node01 port=30022"},
 		"only link-local":                     {status: `interfaces: [{ipAddress: "fe80::1"}]`},
 		"only link-local, with a Service":     {status: running + `interfaces: [{ipAddress: "fe80::1"}]`, want: "host=node01 port=30022"},
 		"an option for an address":            {status: `interfaces: [{ipAddress: "-oProxyCommand=id"}]`},

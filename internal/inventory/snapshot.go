@@ -37,6 +37,10 @@ type vm struct {
 // spec leaves out nearly everything, so cloud-init data is never decoded.
 type spec struct {
 	Hostname string `json:"hostname,omitzero"`
+	// Networks say which address masquerade gives the guest inside its pod. Older snapshots lack them.
+	Networks []struct {
+		Pod map[string]any `json:"pod,omitzero"`
+	} `json:"networks,omitzero"`
 }
 
 type metadata struct {

@@ -52,7 +52,9 @@ func (f *Fleet) warnOfIdlePace() {
 	mayRoll := func(state power.State) bool {
 		return !slices.Contains([]power.State{power.Started, "running", power.Stopped, power.Paused, power.Absent}, state)
 	}
-	if mayRoll(f.opts.State) || slices.ContainsFunc(f.members, func(m *member) bool { return mayRoll(m.job.State) || m.job.RestartIfRequired }) {
+	if mayRoll(f.opts.State) || slices.ContainsFunc(f.members, func(m *member) bool {
+		return mayRoll(m.job.State) || m.job.RestartIfRequired || m.job.MigrateIfRequired
+	}) {
 		return
 	}
 	if f.runner.Given("batch_size") || f.runner.Given("max_failures") {

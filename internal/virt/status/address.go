@@ -21,11 +21,6 @@ func NetworkAddresses(vmi object.Object, network string) []string {
 	return usable(reported)
 }
 
-// InterfaceAddresses returns the usable addresses of one entry of status.interfaces, its primary one first.
-func InterfaceAddresses(entry object.Object) []string {
-	return usable(outerAddresses(entry, nil))
-}
-
 func podNetworkOf(vmi object.Object) object.Object {
 	for _, network := range vmi.Items("spec", "networks") {
 		if pod := network.Map("pod"); pod != nil {

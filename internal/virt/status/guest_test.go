@@ -17,7 +17,7 @@ func TestAddressesByNetworkAndWithoutMasqueradesOwn(t *testing.T) {
     {name: lab, infoSource: "domain, multus-status", ipAddress: 10.0.2.2}, {name: late}]}}`)
 	assert.Equal(t, []string{"10.0.2.20"}, NetworkAddresses(vmi, "default"))
 	assert.Equal(t, []string{"10.0.2.2"}, NetworkAddresses(vmi, "lab"))
-	assert.Empty(t, InterfaceAddresses(objecttest.Parse(t, `{ipAddress: 10.0.2.2, infoSource: guest-agent}`)))
+	assert.Empty(t, Addresses(objecttest.Parse(t, `status: {interfaces: [{ipAddress: 10.0.2.2, infoSource: guest-agent}]}`)))
 
 	for network, want := range map[string]verdict.State{"lab": verdict.Done, "late": verdict.Pending, "typo": verdict.Failed} {
 		target := Target{NetworkName: network}
