@@ -63,7 +63,7 @@ rules:
   - apiGroups: [subresources.kubevirt.io]
     resources: [expand-vm-spec]
     verbs: [update]
-  # Only for migrate_if_required.
+  # Only for migrate_if_required, and for a wait to finish a storage migration that KubeVirt does not start.
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstancemigrations]
     verbs: [get, list, watch, create]

@@ -207,7 +207,9 @@ func TestDiskThatKubeVirtIgnoresIsPlugged(t *testing.T) {
 		h.WaitFor(harness.VM, "web", "status.desiredGeneration", generation)
 	}
 
-	edit(`{name: web, disks: [{name: data, disk: {bus: scsi}, volume: {persistentVolumeClaim: {claimName: data, hotpluggable: true}}}]}`)
+	const declared = `{name: web, wait: true, disks: [{name: data, disk: {bus: scsi}, volume: {persistentVolumeClaim: {claimName: data, hotpluggable: true}}}]}`
+	edit(declared)
+	h.Run(vmModule, declared).Unchanged().Equal("pending_changes[0].needs", "hotplug").Warned("without HotplugVolumes")
 	h.FourRuns(diskModule, `{vm: web, volume: data}`, least).Real.Equal("device", "sda")
 	edit(plain)
 	h.FourRuns(diskModule, `{vm: web, name: data, state: absent}`, least)
@@ -228,4 +230,31 @@ func TestDiskFromBeforeARestoreGetsAWarning(t *testing.T) {
 
 	h.Run(vmModule, `{name: web, keep_power: true, disks: [{name: renamed, volume: {dataVolume: {name: data}}}]}`, harness.Check).Changed().Warned(restored)
 	h.Run(diskModule, `{vm: web, name: data}`, harness.As(h.LeastPrivileged(diskModule))).Changed().Warned(restored)
+}
+
+func TestVMWaitLastsThroughAStorageMigration(t *testing.T) {
+	h := withServer(t, "Always", "standard")
+	onDisk := func(name, options string) string {
+		task := strings.ReplaceAll(serverTask("web", "Always", "standard"), "web-root", name)
+		return strings.Replace(task, "wait: true", "definition: {spec: {updateVolumesStrategy: Migration}}, "+options, 1)
+	}
+	turnServerKnob(h, "migration-delay", "hold")
+	moving := h.Start(vmModule, onDisk("second", "wait: true"))
+	h.WaitUntil(harness.VMI, "web", func(vmi harness.Object) bool { return vmi.Has("status.migrationState.startTimestamp") })
+	runPVC(h, `name: web-root, state: absent`).Failed("until its storage migration ends")
+	h.WaitFor(harness.VM, "web", "status.conditions[type=VolumesChange].status", "True")
+	h.Run(vmModule, `{name: web, state: restarted, wait: false}`).Failed("was not restarted").Equal("changed", false)
+	turnServerKnob(h, "migration-delay", "0s")
+	moving.Result().Changed().Equal("pending_changes", []string{})
+	assert.False(t, h.Get(harness.VMI, "web").Has("status.migratedVolumes"))
+	h.Eventually("the VM to show the end", func() bool { return !h.Get(harness.VM, "web").Has("status.conditions[type=VolumesChange]") })
+	runPVC(h, `name: web-root, state: absent`).Changed()
+
+	h.Run(vmModule, onDisk("third", "wait: true"), harness.As(h.ServiceAccount(
+		harness.Allow("kubevirt.io", "virtualmachines virtualmachineinstances", "get list watch patch"),
+	))).Changed().Equal("pending_changes[0].needs", "migration").Warned("nothing starts one")
+	h.Run(vmModule, onDisk("third", "migrate_if_required: true")).Changed().Equal("pending_changes", []string{})
+
+	h.Run(vmModule, `{name: web, state: stopped, wait: true}`).Changed()
+	h.Run(vmModule, strings.Replace(onDisk("fourth", "wait: true"), "Always", "Halted", 1), harness.Check).Changed().Warned("does not copy")
 }

@@ -11,6 +11,7 @@ import (
 	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/live"
 	"virtgo.kubevirt/internal/virt/move"
 	"virtgo.kubevirt/internal/virt/ownership"
 	"virtgo.kubevirt/internal/virt/status"
@@ -92,15 +93,13 @@ func (j *job) plan(ctx context.Context, findSource func(context.Context) (string
 			return nil, s, err
 		}
 	}
-	s.fixedMedia = j.changesMedium(before) && !j.features(ctx).EmptyDrives()
+	s.fixedMedia = j.changesMedium(before) && !j.Cluster(ctx).EmptyDrives()
 	after = before.Clone()
 	if err := j.apply(after, s); err != nil || object.Equal(before["spec"], after["spec"]) {
 		return after, s, err
 	}
 	return after, s, j.obstacle(ctx, s)
 }
-
-func (j *job) features(ctx context.Context) disks.Features { return j.survey.Features(ctx, j.Task) }
 
 func (j *job) apply(vm object.Object, s setting) error {
 	switch {
@@ -120,17 +119,22 @@ func (j *job) obstacle(ctx context.Context, s setting) error {
 		return fmt.Errorf("its storage migration of %s has not ended", unfinished[0])
 	case medium && s.fixedMedia && (s.hot || j.State == ejected):
 		return noEmptyDrive()
-	case medium && s.hot && !j.features(ctx).PlugsEdits():
-		return fmt.Errorf("KubeVirt changes no medium of a running guest while the feature gate %s is on; stop the VM first", disks.RequestGate)
-	case s.hot && move.Enabled(j.pair.VM) && j.features(ctx).Known() && j.features(ctx).PlugsEdits():
+	case medium && s.hot && !j.Cluster(ctx).PlugsEdits():
+		return fmt.Errorf("KubeVirt changes no medium of a running guest while the feature gate %s is on; stop the VM first", live.RequestGate)
+	case s.hot && j.strategyBarsHotplug(ctx):
 		return errors.New(noHotplugUnderMigration)
 	default:
 		return nil
 	}
 }
 
+// strategyBarsHotplug is false where the gates cannot be read, since under HotplugVolumes the strategy does no harm.
+func (j *job) strategyBarsHotplug(ctx context.Context) bool {
+	return move.Enabled(j.pair.VM) && j.Cluster(ctx).KubeVirt != nil && j.Cluster(ctx).PlugsEdits()
+}
+
 func noEmptyDrive() error {
-	return fmt.Errorf("this cluster allows no empty CD-ROM drive, which needs KubeVirt 1.6 and the feature gate %s; %s", disks.DeclarativeGate, mediaAdvice)
+	return fmt.Errorf("this cluster allows no empty CD-ROM drive, which needs KubeVirt 1.6 and the feature gate %s; %s", live.DeclarativeGate, mediaAdvice)
 }
 
 // write edits the VM itself, and sets the boot order.
@@ -249,7 +253,7 @@ func (j *job) catchUp(ctx context.Context) error {
 	if !lacks && !keeps || !status.Running(vmi) || !vmspec.EditSeen(vm, vm.Generation()) || isDrive(vm, j.volume) {
 		return nil
 	}
-	if move.Enabled(vm) && j.features(ctx).Known() && j.features(ctx).PlugsEdits() {
+	if j.strategyBarsHotplug(ctx) {
 		return fmt.Errorf("cannot %s: %s", j.step(), noHotplugUnderMigration)
 	}
 	var err error

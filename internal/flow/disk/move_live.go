@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	kubevirtv1 "kubevirt.io/api/core/v1"
-
 	"virtgo.kubevirt/internal/flow/migration"
 	"virtgo.kubevirt/internal/flow/volume"
 	"virtgo.kubevirt/internal/kube/client"
@@ -46,7 +44,7 @@ func (j *job) moveLive(ctx context.Context, old disks.Volume, wanted disks.Reque
 	}
 
 	if err = j.read(ctx); err == nil {
-		err = move.Obstacle(j.pair, j.volume, j.features(ctx))
+		err = move.Obstacle(j.pair, j.volume, j.Cluster(ctx))
 	}
 	if err != nil {
 		return j.discardUnused(ctx, blank, err)
@@ -66,11 +64,11 @@ func (j *job) moveLive(ctx context.Context, old disks.Volume, wanted disks.Reque
 }
 
 func (j *job) refuseLiveMove(ctx context.Context) error {
-	features := j.features(ctx)
-	if err := move.Obstacle(j.pair, j.volume, features); err != nil {
+	cluster := j.Cluster(ctx)
+	if err := move.Obstacle(j.pair, j.volume, cluster); err != nil {
 		return fmt.Errorf("%w; a stopped VM's disk can be moved", err)
 	}
-	if features.UpdatesBy(kubevirtv1.WorkloadUpdateMethodLiveMigrate) {
+	if cluster.Migrates() {
 		return nil
 	}
 	// The server checks the permission before KubeVirt looks at the migration, which it may well refuse for now.
@@ -112,7 +110,7 @@ func (j *job) resumeMove(ctx context.Context) (halt bool, err error) {
 
 // copyLive waits for the storage migration, and starts the live migration that it needs unless KubeVirt does.
 func (j *job) copyLive(ctx context.Context, judge *move.Judge) error {
-	starts, began := !j.features(ctx).UpdatesBy(kubevirtv1.WorkloadUpdateMethodLiveMigrate), time.Now()
+	starts, began := !j.Cluster(ctx).Migrates(), time.Now()
 	due := false
 	observe := func() verdict.Verdict {
 		judged := judge.Judge(j.pair)

@@ -30,6 +30,10 @@ func (r *run) ensure(ctx context.Context) error {
 		r.warnOfUnaskedStart()
 	}
 	r.result.RestartRequired = r.restartRequired(ctx, outcome)
+	if err := r.seeToMoves(ctx, outcome); err != nil {
+		r.result.PendingChanges = live.Announced(r.pair.VM, r.result.RestartRequired)
+		return err
+	}
 
 	order, err := r.order(ctx, outcome)
 	// What the task waits for, such as an address on a new NIC, may come only with the migration.

@@ -4,20 +4,14 @@ import (
 	"cmp"
 	"context"
 	"strings"
-	"time"
 
 	"virtgo.kubevirt/internal/flow/migration"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/phrase"
-	"virtgo.kubevirt/internal/task"
-	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/live"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
-
-// settingsLast is how long the VMs of one task share what they have read of KubeVirt's version and configuration.
-const settingsLast = time.Minute
 
 // runningVMI returns the VMI, or nil if there is none or it cannot be read. It reads no more than it has to.
 func (r *run) runningVMI(ctx context.Context) object.Object {
@@ -53,20 +47,6 @@ func (r *run) expand(ctx context.Context, vm object.Object) object.Object {
 	return live.WithExpansion(vm, expanded)
 }
 
-// cluster reads KubeVirt's version and configuration, which every user may unless an administrator has seen to it.
-func (r *run) cluster(ctx context.Context) live.Cluster {
-	cluster, _ := task.Recall(r.Task, virt.KubeVirts, settingsLast, func() (cluster live.Cluster, _ error) {
-		if version, _ := r.Virt.Version(ctx); version != nil && version.Major() == 1 {
-			cluster.Minor = int(version.Minor())
-		}
-		if found, _ := r.Client.Find(ctx, virt.KubeVirts.In("")); len(found) > 0 {
-			cluster.KubeVirt = found[0]
-		}
-		return cluster, nil
-	})
-	return cluster
-}
-
 // predictRestart tells whether KubeVirt will ask for a restart after an edit.
 func (r *run) predictRestart(ctx context.Context, before, after object.Object) bool {
 	if !vmspec.AffectsGuest(before, after) {
@@ -76,7 +56,7 @@ func (r *run) predictRestart(ctx context.Context, before, after object.Object) b
 	if live.Unexpanded(from) || live.Unexpanded(to) {
 		from, to = before, after
 	}
-	return live.PredictRestart(from, to, r.runningVMI(ctx), r.cluster(ctx))
+	return live.PredictRestart(from, to, r.runningVMI(ctx), r.Cluster(ctx))
 }
 
 // compare returns what a guest lacks. Whatever it has to ask the cluster it asks once for each state of the VM.

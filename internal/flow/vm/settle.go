@@ -18,6 +18,7 @@ import (
 	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/virt/disks"
 	"virtgo.kubevirt/internal/virt/live"
+	"virtgo.kubevirt/internal/virt/move"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -36,6 +37,10 @@ func (r *run) refuseStranding(ctx context.Context) error {
 	write, merged, err := r.job.Wanted(stored).Plan(r.ref, stored)
 	if write == nil || err != nil {
 		return nil //nolint:nilerr // the write reports it
+	}
+	// A guest on a disk that is not shared can migrate once KubeVirt has taken up the move of that disk.
+	if move.Enabled(merged.Object) && move.Between(stored, merged.Object) != nil {
+		return nil
 	}
 	r.see(power.FromStatus(stored), vmRead)
 	vmi := r.runningVMI(ctx)
@@ -165,7 +170,7 @@ func (r *run) awaitChanges(ctx context.Context, fresh bool, migrated object.Obje
 
 // kubevirtMigrates reports whether KubeVirt is set up to migrate the guest, and has somewhere to take it.
 func (r *run) kubevirtMigrates(ctx context.Context) bool {
-	if !r.cluster(ctx).Migrates() {
+	if !r.Cluster(ctx).Migrates() {
 		return false
 	}
 	if err := migration.Check(ctx, r.Task, r.pair.VMI); errors.Is(err, migration.ErrNoNode) {

@@ -16,18 +16,19 @@ type Cluster struct {
 	KubeVirt object.Object
 }
 
-func (c Cluster) before(minor int) bool { return c.Minor != 0 && c.Minor < minor }
+// Before reports whether KubeVirt is known to be older than 1.minor.
+func (c Cluster) Before(minor int) bool { return c.Minor != 0 && c.Minor < minor }
 
 // Migrates reports whether KubeVirt itself migrates a guest whose change needs that. By default it does not.
 func (c Cluster) Migrates() bool {
 	return slices.Contains(c.KubeVirt.Strings("spec", "workloadUpdateStrategy", "workloadUpdateMethods"), string(kubevirtv1.WorkloadUpdateMethodLiveMigrate))
 }
 
-// updatesLive reports whether the rollout strategy is LiveUpdate.
-func (c Cluster) updatesLive(vmi object.Object) bool {
+// UpdatesLive reports whether the rollout strategy is LiveUpdate.
+func (c Cluster) UpdatesLive(vmi object.Object) bool {
 	configuration := c.KubeVirt.Map("spec", "configuration")
 	if strategy := configuration.String("vmRolloutStrategy"); strategy != "" {
-		gated := c.before(5) && !slices.Contains(configuration.Strings("developerConfiguration", "featureGates"), "VMLiveUpdateFeatures")
+		gated := c.Before(5) && !c.Listed("VMLiveUpdateFeatures")
 		return strategy == string(kubevirtv1.VMRolloutStrategyLiveUpdate) && !gated
 	}
 	// Only under LiveUpdate does a VMI get room for more sockets, but for ARM, where it never does.
@@ -36,6 +37,6 @@ func (c Cluster) updatesLive(vmi object.Object) bool {
 	case cpu.Int("sockets") > 0 && cpu.Int("maxSockets") == 0 && vmi.String("spec", "architecture") != "arm64":
 		return false
 	default:
-		return !c.before(6) || c.KubeVirt == nil && cpu.Int("maxSockets") > 0
+		return !c.Before(6) || c.KubeVirt == nil && cpu.Int("maxSockets") > 0
 	}
 }

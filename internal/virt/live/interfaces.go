@@ -69,7 +69,7 @@ func keepsNICs(want, have object.Object, cluster Cluster) bool {
 		if wanted := named(want, interfaces, name); wanted == nil || !object.Equal(object.Merge(wanted, free), object.Merge(nic, free)) {
 			return false
 		}
-		if free = (object.Object{}); !cluster.before(8) && named(have, networks, name).Get("multus") != nil {
+		if free = (object.Object{}); !cluster.Before(8) && named(have, networks, name).Get("multus") != nil {
 			free.Set("any", "multus", "networkName")
 		}
 		if !object.Equal(object.Merge(named(want, networks, name), free), object.Merge(named(have, networks, name), free)) {

@@ -24,7 +24,7 @@ func PredictRestart(before, after, vmi object.Object, cluster Cluster) bool {
 	}
 	if vmspec.RestartRequired(before) {
 		// From 1.8, undoing the edit clears the condition. That shows only if the edit itself does.
-		return cluster.before(8) || !needsRestart(before, have, againstVMI(before, vmi)) || needsRestart(after, have, againstVMI(after, vmi))
+		return cluster.Before(8) || !needsRestart(before, have, againstVMI(before, vmi)) || needsRestart(after, have, againstVMI(after, vmi))
 	}
 	from, want := templateSpec(before), templateSpec(after)
 	return !object.Equal(before.Get("spec", "preference"), after.Get("spec", "preference")) ||
@@ -56,12 +56,12 @@ type edit struct {
 }
 
 func (e edit) isLive(changed field) bool {
-	updatesLive := e.cluster.updatesLive(e.vmi)
+	updatesLive := e.cluster.UpdatesLive(e.vmi)
 	switch changed.path {
 	case volumes, disks:
-		return (updatesLive || !e.cluster.before(7)) && e.plugs(changed)
+		return (updatesLive || !e.cluster.Before(7)) && e.plugs(changed)
 	case interfaces, networks:
-		return !e.cluster.before(6) && keepsNICs(e.want, e.vmi.Map("spec"), e.cluster)
+		return !e.cluster.Before(6) && keepsNICs(e.want, e.vmi.Map("spec"), e.cluster)
 	case sockets:
 		return updatesLive && e.plugsSockets()
 	case guestMemory:
@@ -85,7 +85,7 @@ func (e edit) plugs(changed field) bool {
 
 func (e edit) plugsSockets() bool {
 	cpu, count := e.vmi.Map("spec", "domain", "cpu"), e.want.Int(keys(sockets)...)
-	queues := e.cluster.before(6) && e.want.Bool("domain", "devices", "networkInterfaceMultiqueue")
+	queues := e.cluster.Before(6) && e.want.Bool("domain", "devices", "networkInterfaceMultiqueue")
 	grows := count > cpu.Int("sockets") && count <= cpu.Int("maxSockets") && !queues && e.want.String("architecture") != "arm64"
 	// During one hot-plug KubeVirt puts off judging the next.
 	return e.from.Get("domain", "cpu") != nil && e.want.Get("domain", "cpu") != nil &&

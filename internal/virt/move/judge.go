@@ -12,10 +12,12 @@ import (
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
-// Reasons of a move that is pending.
+// Reasons of a move that has not begun to copy.
 const (
 	// NotTakenUp is a move that the VMI does not show. KubeVirt may yet ignore it.
 	NotTakenUp verdict.Reason = "NotTakenUp"
+	// Refused is a move that KubeVirt has answered with RestartRequired.
+	Refused verdict.Reason = "Refused"
 	// AwaitsMigration is a move that lacks nothing but a live migration.
 	AwaitsMigration verdict.Reason = "AwaitsMigration"
 )
@@ -75,7 +77,7 @@ func (j *Judge) notTakenUp(p power.Pair) verdict.Verdict {
 	switch now := restart(p.VM); {
 	case TakenUp(p.VMI) != nil:
 	case vmspec.RestartRequired(p.VM) && now != restart(j.Start.VM):
-		return verdict.Failedf("KubeVirt refuses the storage migration (%s)", now.Cause())
+		return verdict.Verdict{State: verdict.Failed, Summary: "KubeVirt refuses the storage migration: " + now.Cause(), Reason: Refused}
 	case now.True():
 		summary += ", because the VM needs a restart (" + now.Cause() + ")"
 	case change.False() && change.Message != "":

@@ -14,7 +14,7 @@ import (
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/kube/object"
-	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/live"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -109,30 +109,30 @@ func named(items []object.Object, name string) object.Object {
 }
 
 // Obstacle says why KubeVirt would not copy a volume of a running guest, or returns nil.
-func Obstacle(p power.Pair, name string, features disks.Features) error {
-	return cmp.Or(guestObstacle(p, features), clusterObstacle(p.VMI, features), diskObstacle(p, name, features))
+func Obstacle(p power.Pair, name string, cluster live.Cluster) error {
+	return cmp.Or(guestObstacle(p, cluster), clusterObstacle(p.VMI, cluster), diskObstacle(p, name, cluster))
 }
 
-func clusterObstacle(vmi object.Object, features disks.Features) error {
+func clusterObstacle(vmi object.Object, cluster live.Cluster) error {
 	for _, gate := range []string{"VMLiveUpdateFeatures", "VolumesUpdateStrategy", "VolumeMigration"} {
-		if features.Before(5) && !features.Listed(gate) {
+		if cluster.Before(5) && cluster.KubeVirt != nil && !cluster.Listed(gate) {
 			return fmt.Errorf("KubeVirt 1.4 needs the feature gate %s for a storage migration", gate)
 		}
 	}
 	switch {
-	case !features.UpdatesLive(vmi):
+	case !cluster.UpdatesLive(vmi):
 		return errors.New("it runs under the rollout strategy Stage, and a storage migration needs vmRolloutStrategy: LiveUpdate in the KubeVirt resource")
-	case features.UpdatesBy(kubevirtv1.WorkloadUpdateMethodEvict) && !features.UpdatesBy(kubevirtv1.WorkloadUpdateMethodLiveMigrate):
+	case cluster.Evicts():
 		return errors.New("KubeVirt would evict it, because its workloadUpdateMethods have Evict and not LiveMigrate")
 	default:
 		return nil
 	}
 }
 
-func guestObstacle(p power.Pair, features disks.Features) error {
+func guestObstacle(p power.Pair, cluster live.Cluster) error {
 	migratable := p.VMI.Condition(string(kubevirtv1.VirtualMachineInstanceIsStorageLiveMigratable))
 	// An earlier move leaves that condition once the strategy is cleared. From 1.8 it goes when the strategy is back.
-	passing := !features.Before(8) && slices.ContainsFunc(vmspec.Volumes(p.VM), func(volume object.Object) bool { return vmspec.IsMoved(vmspec.PVCOf(volume)) })
+	passing := !cluster.Before(8) && slices.ContainsFunc(vmspec.Volumes(p.VM), func(volume object.Object) bool { return vmspec.IsMoved(vmspec.PVCOf(volume)) })
 	switch {
 	case !p.Staying() || status.Phase(p.VMI) != kubevirtv1.Running || status.Paused(p.VMI):
 		return fmt.Errorf("it is %s", cmp.Or(map[string]string{"stopped": "about to start"}[p.Power()], p.Power()))
@@ -149,7 +149,7 @@ func guestObstacle(p power.Pair, features disks.Features) error {
 	}
 }
 
-func diskObstacle(p power.Pair, name string, features disks.Features) error {
+func diskObstacle(p power.Pair, name string, cluster live.Cluster) error {
 	devices := p.VMI.Map("spec", "domain", "devices")
 	switch disk := named(devices.Items("disks"), name); {
 	case GuestDisk(p.VMI, name) == "":
@@ -158,7 +158,7 @@ func diskObstacle(p power.Pair, name string, features disks.Features) error {
 		return errors.New("KubeVirt does not migrate a LUN, a shareable disk or a virtiofs volume")
 	case disk["cdrom"] != nil, disk.Bool("disk", "readonly"):
 		return errors.New("a live migration does not copy a CD-ROM or a read-only disk")
-	case features.Before(5) && vmspec.Hotpluggable(vmspec.Volume(p.VM, name)):
+	case cluster.Before(5) && vmspec.Hotpluggable(vmspec.Volume(p.VM, name)):
 		return errors.New("KubeVirt migrates a hotpluggable volume only from version 1.5")
 	}
 	for _, volume := range p.VMI.Items("status", "volumeStatus") {

@@ -1,6 +1,7 @@
 package move
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,7 +9,7 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/object/objecttest"
 	"virtgo.kubevirt/internal/kube/verdict"
-	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/live"
 	"virtgo.kubevirt/internal/virt/power"
 )
 
@@ -26,7 +27,7 @@ const needsRestart = `status: {conditions: [{type: RestartRequired, status: "Tru
 
 func TestObstacle(t *testing.T) {
 	t.Parallel()
-	const oldest = `{status: {observedKubeVirtVersion: v1.4.0}, spec: {configuration: {vmRolloutStrategy: LiveUpdate, developerConfiguration: {featureGates: `
+	const oldest = `{spec: {configuration: {vmRolloutStrategy: LiveUpdate, developerConfiguration: {featureGates: `
 	for want, test := range map[string]struct{ vm, vmi, kubeVirt string }{
 		"":                     {vmi: `status: {volumeStatus: [{name: persistent-state-for-web, persistentVolumeClaimInfo: {}}]}`},
 		"it is paused":         {vmi: `status: {conditions: [{type: Paused, status: "True"}]}`},
@@ -48,7 +49,11 @@ func TestObstacle(t *testing.T) {
 			kubeVirt: oldest + `[VMLiveUpdateFeatures, VolumesUpdateStrategy, VolumeMigration]}}}}`,
 		},
 	} {
-		err := Obstacle(pair(t, test.vm, test.vmi), "root", disks.Features{KubeVirt: objecttest.Parse(t, test.kubeVirt)})
+		cluster := live.Cluster{KubeVirt: objecttest.Parse(t, test.kubeVirt)}
+		if strings.HasPrefix(test.kubeVirt, oldest) {
+			cluster.Minor = 4
+		}
+		err := Obstacle(pair(t, test.vm, test.vmi), "root", cluster)
 		if want == "" {
 			assert.NoError(t, err)
 		} else {
@@ -71,7 +76,7 @@ func TestJudge(t *testing.T) {
 	}{
 		"not seen yet":       {reason: NotTakenUp},
 		"half taken up":      {vmi: `status: {migratedVolumes: [{volumeName: root}]}`, reason: NotTakenUp},
-		"refused":            {vm: needsRestart, state: verdict.Failed},
+		"refused":            {vm: needsRestart, state: verdict.Failed, reason: Refused},
 		"an earlier failure": {vmi: takenUp + `migrationState: {migrationUid: earlier, failed: true}}}`, reason: AwaitsMigration},
 		"copying":            {vmi: takenUp + `migrationState: {migrationUid: next}}}`},
 		"failed":             {vmi: takenUp + `migrationState: {migrationUid: next, failed: true}}}`, state: verdict.Failed},
