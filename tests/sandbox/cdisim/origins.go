@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -116,13 +117,16 @@ func (s *simulator) reconcileDataSource(ctx context.Context, request reconcile.R
 		status, reason, message = "False", "NotFound", "PVC not found"
 	}
 	again := reconcile.Result{RequeueAfter: time.Second}
-	if conditions, _, _ := unstructured.NestedSlice(dataSource.Object, "status", "conditions"); len(conditions) > 0 {
+	source, _, _ := unstructured.NestedMap(dataSource.Object, "spec", "source")
+	seen, _, _ := unstructured.NestedMap(dataSource.Object, "status", "source")
+	if conditions, _, _ := unstructured.NestedSlice(dataSource.Object, "status", "conditions"); len(conditions) > 0 && equality.Semantic.DeepEqual(source, seen) {
 		if ready, ok := conditions[0].(fields); ok && ready["reason"] == reason {
 			return again, nil
 		}
 	}
-	source, _, _ := unstructured.NestedMap(dataSource.Object, "spec", "source")
-	return again, s.setStatus(ctx, dataSource, fields{"source": source, "conditions": []fields{{
+	// The status is merged, so the member that the source had before has to be nulled.
+	shown := fields{"pvc": source["pvc"], "snapshot": source["snapshot"]}
+	return again, s.setStatus(ctx, dataSource, fields{"source": shown, "conditions": []fields{{
 		"type": "Ready", "status": status, "reason": reason, "message": message,
 		"lastTransitionTime": metav1.Now(), "lastHeartbeatTime": metav1.Now(),
 	}}})

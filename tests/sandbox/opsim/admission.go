@@ -34,9 +34,13 @@ func (s *simulator) installWebhooks() {
 	add("migrations-mutator.kubevirt.io", core, migrations, host.Webhook{Operations: create, Mutating: true, Handle: mutateMigration})
 	add("migration-create-validator.kubevirt.io", core, migrations, host.Webhook{Operations: create, Handle: s.validateMigration})
 	add("virtualmachinesnapshot-validator.snapshot.kubevirt.io", snapshotKind.Group, "virtualmachinesnapshots",
-		host.Webhook{Handle: s.gated("snapshot feature gate not enabled", validateSnapshot)})
+		host.Webhook{Handle: s.gated("snapshot feature gate not enabled", s.validateSnapshot)})
 	add("virtualmachinerestore-validator.snapshot.kubevirt.io", snapshotKind.Group, "virtualmachinerestores",
 		host.Webhook{Handle: s.gated("Snapshot/Restore feature gate not enabled", s.validateRestore)})
+	add("older-restores.sandbox.virtgo.kubevirt", snapshotKind.Group, "virtualmachinerestores", host.Webhook{Operations: create, Mutating: true,
+		Handle: s.dropNewer(map[string]int{"volumeRestorePolicy": 6, "volumeRestoreOverrides": 6, "volumeOwnershipPolicy": 7})})
+	add("older-clones.sandbox.virtgo.kubevirt", cloneKind.Group, "virtualmachineclones",
+		host.Webhook{Operations: create, Mutating: true, Handle: s.dropNewer(map[string]int{"patches": 6})})
 	add("vm-clone-validator.kubevirt.io", cloneKind.Group, "virtualmachineclones",
 		host.Webhook{Operations: create, Handle: s.gated("snapshot feature gate is not enabled", validateClone)})
 }
@@ -137,10 +141,16 @@ func checkMachineReference(causes *admit.Causes, field string, reference corev1.
 	}
 }
 
-func validateSnapshot(_ context.Context, request admission.Request, causes *admit.Causes) error {
+func (s *simulator) validateSnapshot(ctx context.Context, request admission.Request, causes *admit.Causes) error {
 	var snapshot snapshotv1.VirtualMachineSnapshot
-	err := json.Unmarshal(request.Object.Raw, &snapshot)
+	if err := json.Unmarshal(request.Object.Raw, &snapshot); err != nil {
+		return err
+	}
 	checkMachineReference(causes, "spec.source", snapshot.Spec.Source)
+	vm, err := s.vmOn14(ctx, request.Namespace, snapshot.Spec.Source.Name)
+	if vm != nil && keepsState(vm) {
+		causes.Invalid("spec.source.name", "VirtualMachine %q needs backend storage, which is not yet supported", vm.Name)
+	}
 	return err
 }
 
@@ -157,7 +167,11 @@ func (s *simulator) validateRestore(ctx context.Context, request admission.Reque
 			causes.Invalid("spec.target", "VirtualMachineRestore %q in progress", other.Name)
 		}
 	}
-	return nil
+	vm, err := s.vmOn14(ctx, request.Namespace, restore.Spec.Target.Name)
+	if vm != nil {
+		requireHalted(causes, vm)
+	}
+	return err
 }
 
 func validateClone(_ context.Context, request admission.Request, causes *admit.Causes) error {

@@ -28,6 +28,8 @@ const (
 	MigrationDelay = knob + "migration-delay"
 	SnapshotDelay  = knob + "snapshot-delay"
 	RestoreDelay   = knob + "restore-delay"
+	// QuiesceFails, if "true", makes snapshots report that the guest was not frozen throughout.
+	QuiesceFails = knob + "quiesce-fails"
 	// MigrationFails is the reason with which migrations fail once they run.
 	MigrationFails = knob + "migration-fails"
 )

@@ -3,6 +3,7 @@ package opsim
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,7 @@ type restore = snapshotv1.VirtualMachineRestore
 const (
 	restoreFinalizer = "snapshot.kubevirt.io/vmrestore-protection"
 	lastRestore      = "restore.kubevirt.io/lastRestoreUID"
+	restoreName      = "restore.kubevirt.io/name"
 	populatedFor     = "cdi.kubevirt.io/storage.populatedFor"
 )
 
@@ -128,7 +130,7 @@ func (s *simulator) restoreFrom(ctx context.Context, r *restore, snap *snapshot,
 		return nil
 	}
 	for i, volume := range volumes {
-		if ready, err := s.provideClaim(ctx, r, vm, volume, backups[i]); !ready || err != nil {
+		if ready, err := s.provideClaim(ctx, r, vm, captured.Name, volume, backups[i]); !ready || err != nil {
 			return err
 		}
 	}
@@ -159,9 +161,14 @@ func moveToNewClaims(r *restore, captured *virt.VM, backups []snapshotv1.VolumeB
 	var restores []snapshotv1.VolumeRestore
 	templates, volumes := captured.Spec.DataVolumeTemplates, captured.Spec.Template.Spec.Volumes
 	for _, backup := range backups {
-		name := fmt.Sprintf("restore-%s-%s", r.UID, backup.VolumeName)
+		name := restoredName(r, backup.VolumeName)
 		restored := snapshotv1.VolumeRestore{VolumeName: backup.VolumeName, PersistentVolumeClaimName: name, VolumeSnapshotName: *backup.VolumeSnapshotName}
-		volume := &volumes[slices.IndexFunc(volumes, func(v v1.Volume) bool { return v.Name == backup.VolumeName })]
+		at := slices.IndexFunc(volumes, func(v v1.Volume) bool { return v.Name == backup.VolumeName })
+		if at < 0 { // It is the VM's state.
+			restores = append(restores, restored)
+			continue
+		}
+		volume := &volumes[at]
 		switch template := slices.IndexFunc(templates, func(t v1.DataVolumeTemplateSpec) bool { return t.Name == virt.ClaimName(*volume) }); {
 		case volume.DataVolume == nil:
 			volume.PersistentVolumeClaim.ClaimName = name
@@ -174,6 +181,18 @@ func moveToNewClaims(r *restore, captured *virt.VM, backups []snapshotv1.VolumeB
 		restores = append(restores, restored)
 	}
 	return restores
+}
+
+func restoredName(r *restore, volume string) string {
+	for _, override := range r.Spec.VolumeRestoreOverrides {
+		if override.VolumeName == volume && override.RestoreName != "" {
+			return override.RestoreName
+		}
+	}
+	if ptr.Deref(r.Spec.VolumeRestorePolicy, "") == "PrefixTargetName" {
+		return r.Spec.Target.Name + "-" + volume
+	}
+	return fmt.Sprintf("restore-%s-%s", r.UID, volume)
 }
 
 func obsoleteDataVolumes(vm, restored *virt.VM) (names []string) {
@@ -189,7 +208,7 @@ func obsoleteDataVolumes(vm, restored *virt.VM) (names []string) {
 }
 
 // provideClaim reports whether the claim is bound, or will be on its first use.
-func (s *simulator) provideClaim(ctx context.Context, r *restore, vm *virt.VM, volume snapshotv1.VolumeRestore, backup snapshotv1.VolumeBackup) (bool, error) {
+func (s *simulator) provideClaim(ctx context.Context, r *restore, vm *virt.VM, source string, volume snapshotv1.VolumeRestore, backup snapshotv1.VolumeBackup) (bool, error) {
 	claim := &corev1.PersistentVolumeClaim{}
 	found, err := s.find(ctx, beside(r, volume.PersistentVolumeClaimName), claim)
 	if err != nil {
@@ -200,18 +219,34 @@ func (s *simulator) provideClaim(ctx context.Context, r *restore, vm *virt.VM, v
 		err := s.Client.Get(ctx, client.ObjectKey{Name: ptr.Deref(claim.Spec.StorageClassName, "")}, &class)
 		return claim.Status.Phase == corev1.ClaimBound || ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer, err
 	}
-	claim.ObjectMeta = metav1.ObjectMeta{
-		Name: volume.PersistentVolumeClaimName, Namespace: r.Namespace, Annotations: map[string]string{"restore.kubevirt.io/name": r.Name},
+	// The Go type is older than the ownership policy.
+	raw := host.Object(snapshotv1.SchemeGroupVersion.WithKind("VirtualMachineRestore"))
+	if err := s.Live.Get(ctx, client.ObjectKeyFromObject(r), raw); err != nil {
+		return false, err
 	}
+	policy, _, _ := unstructured.NestedString(raw.Object, "spec", "volumeOwnershipPolicy")
+	claim.ObjectMeta = restoredMeta(r, source, backup.PersistentVolumeClaim.ObjectMeta)
+	claim.Name = volume.PersistentVolumeClaimName
 	claim.Spec = backup.PersistentVolumeClaim.Spec
 	claim.Spec.VolumeName, claim.Spec.DataSourceRef = "", nil
 	claim.Spec.DataSource = &corev1.TypedLocalObjectReference{APIGroup: &volumeSnapshotKind.Group, Kind: volumeSnapshotKind.Kind, Name: volume.VolumeSnapshotName}
 	if volume.DataVolumeName != nil {
 		claim.Annotations[populatedFor] = *volume.DataVolumeName
-	} else if vm != nil {
+	} else if vm != nil && policy != "None" {
 		claim.OwnerReferences = owner(vm.Raw, v1.VirtualMachineGroupVersionKind)
 	}
 	return false, s.Live.Create(ctx, claim)
+}
+
+// restoredMeta has the original's labels and annotations, but for those of Kubernetes' and CDI's controllers.
+func restoredMeta(r *restore, source string, original metav1.ObjectMeta) metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{Namespace: r.Namespace, Labels: original.Labels, Annotations: original.Annotations}
+	maps.DeleteFunc(meta.Annotations, func(key, _ string) bool {
+		return slices.ContainsFunc([]string{"pv.kubernetes.io", "volume.", "cdi.kubevirt.io", "k8s.io/Clone"}, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	})
+	metav1.SetMetaDataAnnotation(&meta, restoreName, r.Name)
+	metav1.SetMetaDataLabel(&meta, "restore.kubevirt.io/source-vm-name", source)
+	return meta
 }
 
 func (s *simulator) createTarget(ctx context.Context, r *restore, captured *virt.VM) error {
@@ -258,6 +293,9 @@ func (s *simulator) finishRestore(ctx context.Context, r *restore, vm *virt.VM) 
 		if err := s.Live.Delete(ctx, obsolete); client.IgnoreNotFound(err) != nil {
 			return err
 		}
+	}
+	if err := s.dropOldState(ctx, r, vm); err != nil {
+		return err
 	}
 	r.Status.Complete, r.Status.RestoreTime = new(true), new(metav1.Now())
 	r.Status.Conditions = conditions(false, "Operation complete", true, "Operation complete")

@@ -75,6 +75,8 @@ func (s *simulator) lockAndCapture(ctx context.Context, snap *snapshot, vm *virt
 		snap.Status.Conditions = conditions(true, "Source locked and operation in progress", false, "Not ready")
 	case holder == snap.Name:
 		return s.capture(ctx, snap, vm, disks)
+	case keepsState(vm) && !slices.ContainsFunc(disks, func(d disk) bool { return d.volume == stateVolume(vm.Name) }):
+		snap.Status.Conditions = conditions(false, "Source not locked", false, "Not ready")
 	case obstacle != "":
 		snap.Status.Conditions = conditions(false, "Source not locked "+obstacle, false, "Not ready")
 	default:
@@ -126,7 +128,17 @@ func (s *simulator) capture(ctx context.Context, snap *snapshot, vm *virt.VM, di
 	} else if vmi != nil {
 		status.Indications = []snapshotv1.Indication{"NoGuestAgent", "Online"}
 	}
-	if len(covered) < len(disks) {
+	settings, err := virt.ReadSettings(ctx, s.Host, snap.Namespace)
+	switch {
+	case err != nil:
+		return err
+	case vm.Annotations[QuiesceFails] != "true" || settings.Before(6):
+	case settings.Before(8):
+		status.Indications = append(status.Indications, "QuiesceFailed")
+	default:
+		status.Indications = append(status.Indications, "QuiesceTimeout")
+	}
+	if len(covered) < len(disks) && !settings.Before(9) {
 		status.Indications = append(status.Indications, "PartialSnapshot")
 	}
 	status.Phase, status.ReadyToUse, status.CreationTime, status.VirtualMachineSnapshotContentName = snapshotv1.Succeeded, new(true), new(metav1.Now()), &content
@@ -141,7 +153,8 @@ func (s *simulator) createContent(ctx context.Context, snap *snapshot, vm *virt.
 		backup := snapshotv1.VolumeBackup{
 			VolumeName: d.volume, VolumeSnapshotName: new(fmt.Sprintf("vmsnapshot-%s-volume-%s", snap.UID, d.volume)),
 			PersistentVolumeClaim: snapshotv1.PersistentVolumeClaim{
-				ObjectMeta: metav1.ObjectMeta{Name: d.claimName, Labels: d.claim.Labels}, Spec: d.claim.Spec,
+				ObjectMeta: metav1.ObjectMeta{Name: d.claimName, Labels: d.claim.Labels, Annotations: d.claim.Annotations, OwnerReferences: d.claim.OwnerReferences},
+				Spec:       d.claim.Spec,
 			},
 		}
 		entry, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&backup)

@@ -27,9 +27,24 @@ type disk struct {
 	snapshotClass string
 }
 
+// volumesOf adds to a VM's volumes the one for its state, once that has a PVC.
+func (s *simulator) volumesOf(ctx context.Context, vm *virt.VM) ([]v1.Volume, error) {
+	claims, err := s.stateClaims(ctx, vm)
+	if len(claims) == 0 {
+		return vm.Spec.Template.Spec.Volumes, err
+	}
+	state := v1.Volume{Name: stateVolume(vm.Name), VolumeSource: v1.VolumeSource{PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{}}}
+	state.PersistentVolumeClaim.ClaimName = claims[0].Name
+	return append(slices.Clip(vm.Spec.Template.Spec.Volumes), state), nil
+}
+
 func (s *simulator) disksOf(ctx context.Context, vm *virt.VM) ([]disk, error) {
+	volumes, err := s.volumesOf(ctx, vm)
+	if err != nil {
+		return nil, err
+	}
 	var disks []disk
-	for _, volume := range vm.Spec.Template.Spec.Volumes {
+	for _, volume := range volumes {
 		found := disk{volume: volume.Name, claimName: virt.ClaimName(volume), claim: &corev1.PersistentVolumeClaim{}}
 		if found.claimName == "" {
 			continue
@@ -73,13 +88,20 @@ func (s *simulator) reportSnapshotSupport(ctx context.Context, request reconcile
 	if err := virt.Decode(raw, vm); err != nil || vm.Spec.Template == nil || vm.DeletionTimestamp != nil {
 		return reconcile.Result{}, err
 	}
+	if err := s.provideState(ctx, vm); err != nil {
+		return reconcile.Result{}, err
+	}
+	volumes, err := s.volumesOf(ctx, vm)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
 	disks, err := s.disksOf(ctx, vm)
 	if err != nil || disks == nil && vm.Status.VolumeSnapshotStatuses == nil {
 		return reconcile.Result{}, err
 	}
 	var result reconcile.Result
 	vm.Status.VolumeSnapshotStatuses = nil
-	for _, volume := range vm.Spec.Template.Spec.Volumes {
+	for _, volume := range volumes {
 		status := v1.VolumeSnapshotStatus{Name: volume.Name}
 		switch i := slices.IndexFunc(disks, func(d disk) bool { return d.volume == volume.Name }); {
 		case i < 0:
