@@ -8,14 +8,14 @@ rules:
   - apiGroups: [clone.kubevirt.io]
     resources: [virtualmachineclones]
     verbs: [get, list, watch, create, delete]
-  # The source and the new machine, which KubeVirt itself creates.
+  # The source and the new VM, which KubeVirt itself creates. patch is only for KubeVirt 1.4 and 1.5.
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines]
-    verbs: [get]
-  # To see whether the new disks still need the temporary snapshot.
+    verbs: [get, patch]
+  # To see whether the new disks still need the temporary snapshot. patch removes the marks of Argo CD and the like; without it the task warns.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [get]
+    verbs: [get, patch]
   # Only for a snapshot as the source.
   - apiGroups: [snapshot.kubevirt.io]
     resources: [virtualmachinesnapshots, virtualmachinesnapshotcontents]

@@ -16,14 +16,28 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines]
     verbs: [get, list, watch, patch]
-  # The rest is only for state: restored. delete removes this module's earlier restores.
+  # list shows who needs a snapshot. The others, and the next two rules, are for state: restored.
   - apiGroups: [snapshot.kubevirt.io]
     resources: [virtualmachinerestores]
     verbs: [get, list, watch, create, delete]
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstances]
     verbs: [get, list, watch]
-  # To bring back a machine that was paused, or that its run strategy does not start.
+  # To bring back a VM that was paused, or that its run strategy does not start.
   - apiGroups: [subresources.kubevirt.io]
     resources: [virtualmachines/start, virtualmachineinstances/pause]
     verbs: [update]
+  # To see who needs a snapshot that is deleted, or a disk that a restore deletes. Without these the task warns and goes on.
+  - apiGroups: [clone.kubevirt.io]
+    resources: [virtualmachineclones]
+    verbs: [list]
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  # list is for the same. get and patch keep a restored disk independent of its VM; without them the task warns.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, patch]

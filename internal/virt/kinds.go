@@ -26,6 +26,7 @@ var (
 	KubeVirts = object.Resource{APIVersion: "kubevirt.io/v1", Kind: "KubeVirt", Plural: "kubevirts"}
 
 	DataVolumes = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "DataVolume", Plural: "datavolumes"}
+	DataSources = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "DataSource", Plural: "datasources"}
 	CDIConfigs  = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "CDIConfig", Plural: "cdiconfigs", ClusterScoped: true}
 )
 

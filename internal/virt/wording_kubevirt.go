@@ -3,6 +3,8 @@ package virt
 import (
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"virtgo.kubevirt/internal/kube/wording"
 )
 
@@ -30,6 +32,22 @@ const (
 	missing           wording.Phrase = "does not exist"
 	missingForClone   wording.Phrase = "doesnt exist"
 )
+
+// What KubeVirt 1.4 refuses, and later versions do.
+const (
+	NoStateSnapshots wording.Phrase = "needs backend storage, which is not yet supported"
+	notHalted        wording.Phrase = "run strategy has to be Halted"
+	notStopped       wording.Phrase = "is not stopped"
+)
+
+// OnlyNeedsHalt reports whether a restore was refused for no other cause than that its VM is not Halted.
+func OnlyNeedsHalt(refusal metav1.Status) bool {
+	if refusal.Details == nil || len(refusal.Details.Causes) != 1 {
+		return false
+	}
+	cause := refusal.Details.Causes[0].Message
+	return notHalted.In(cause) || notStopped.In(cause)
+}
 
 // SaysMissing reports whether a snapshot, restore or clone says that something it needs does not exist.
 func SaysMissing(reason string) bool { return missing.In(reason) || missingForClone.In(reason) }

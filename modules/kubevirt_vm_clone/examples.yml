@@ -1,5 +1,5 @@
 ---
-- name: Copy a virtual machine
+- name: Copy a VM
   virtgo.kubevirt.kubevirt_vm_clone:
     namespace: default
     vm: web
@@ -11,7 +11,7 @@
     name: web-staging
     state: started
 
-- name: Make a machine of a snapshot
+- name: Make a VM of a snapshot
   virtgo.kubevirt.kubevirt_vm_clone:
     namespace: default
     snapshot: before-upgrade

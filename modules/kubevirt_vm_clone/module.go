@@ -1,7 +1,8 @@
 // Package kubevirt_vm_clone makes a new VM from another one, or from a snapshot.
 //
 // The clone is stopped, has copies of the disks, and gets its own MAC addresses and firmware ids. What is on the
-// disks, such as the host name and SSH keys, is copied as it is.
+// disks, such as the host name and SSH keys, is copied as it is. The task warns of a `hostname` or a static address
+// that the clone keeps. It drops the labels and annotations by which Argo CD, Flux or Helm would take the clone for theirs.
 //
 // An existing VM of that name is no change if this module cloned it from the same source, and a failure otherwise.
 //

@@ -7,23 +7,23 @@ import (
 	"strings"
 
 	"virtgo.kubevirt/internal/flow/snapshot"
-	"virtgo.kubevirt/internal/jsonvalue"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/ownership"
+	"virtgo.kubevirt/internal/virt/snapshots"
 	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
-
-// clonedFrom is the annotation that names a clone's source, as in VirtualMachine/web.
-const clonedFrom = "virtgo.kubevirt/cloned-from"
 
 // job is the state of one Ensure.
 type job struct {
 	*task.Task
 	source, target object.Ref
+	// orders is the version of VirtualMachineClone that the cluster serves.
+	orders object.Resource
 	// vm is the target, and order the VirtualMachineClone that makes it. Either may be missing.
 	vm, order object.Object
 }
@@ -36,7 +36,7 @@ func Ensure(ctx context.Context, t *task.Task, source, target object.Ref) (objec
 	if err := source.Validate(); err != nil {
 		return nil, err
 	}
-	j := &job{Task: t, source: source, target: target}
+	j := &job{Task: t, source: source, target: target, orders: virt.Clones}
 	err := j.run(ctx)
 	return j.vm, err
 }
@@ -48,18 +48,19 @@ func (j *job) run(ctx context.Context) error {
 	state := status.Clone(j.order).State
 	underWay := state == verdict.Pending || state == verdict.Stuck
 	switch {
-	case j.vm != nil && !underWay:
+	case j.vm != nil && !underWay && !j.awaitsMark():
 		return j.tidy(ctx)
-	case underWay && !j.Waiting.Wait:
+	case underWay && !j.Waiting.Wait && patches(j.order):
 		return nil
-	case underWay:
+	case underWay || j.vm != nil:
 		j.Record(j.orderRef().String(), nil, j.order.Content())
 	default:
 		if err := j.begin(ctx); err != nil {
 			return err
 		}
 	}
-	if !j.Waits() {
+	// Even without a wait, the task has to stay for what the order cannot do.
+	if j.CheckMode || !j.Waiting.Wait && patches(j.order) {
 		return nil
 	}
 	return j.finish(ctx)
@@ -67,7 +68,7 @@ func (j *job) run(ctx context.Context) error {
 
 // orderRef is the same in every run, so that one can rejoin another.
 func (j *job) orderRef() object.Ref {
-	return virt.Clones.Named(j.target.Namespace, "clone-to-"+j.target.Name)
+	return j.orders.Named(j.target.Namespace, "clone-to-"+j.target.Name)
 }
 
 func (j *job) origin() string { return j.source.Kind + "/" + j.source.Name }
@@ -77,7 +78,7 @@ func (j *job) read(ctx context.Context) (err error) {
 	if err := j.target.Validate(); err != nil {
 		return err
 	}
-	if j.order, err = j.Client.Get(ctx, j.orderRef()); err != nil {
+	if err := j.readOrder(ctx); err != nil {
 		return err
 	}
 	if j.vm, err = j.Lasting(ctx, j.target); err != nil {
@@ -85,7 +86,9 @@ func (j *job) read(ctx context.Context) (err error) {
 	}
 
 	ordered := j.order.String("spec", "source", "kind") + "/" + j.order.String("spec", "source", "name")
-	switch origin, state := j.vm.Annotation(clonedFrom), status.Clone(j.order).State; {
+	switch origin, state := j.vm.Annotation(snapshots.ClonedFrom), status.Clone(j.order).State; {
+	case j.awaitsMark() && ordered == j.origin():
+		return nil
 	case j.vm != nil && origin == "":
 		return fmt.Errorf("%s exists, and was not cloned by this module; give another name, or delete it first", j.target)
 	case j.vm != nil && origin != j.origin():
@@ -99,53 +102,6 @@ func (j *job) read(ctx context.Context) (err error) {
 	}
 }
 
-func (j *job) begin(ctx context.Context) (err error) {
-	if err := j.checkSource(ctx); err != nil {
-		return fmt.Errorf("cannot clone to %s: %w", j.target, err)
-	}
-	if j.order != nil {
-		if err := j.Discard(ctx, j.orderRef(), j.order); err != nil {
-			return err
-		}
-	}
-	j.order, err = j.Create(ctx, j.orderRef(), j.fields())
-	return err
-}
-
-// checkSource finds what KubeVirt would accept and then wait on for ever.
-func (j *job) checkSource(ctx context.Context) error {
-	source, err := j.Require(ctx, j.source)
-	if err != nil {
-		return err
-	}
-	gaps := snapshot.ForeseenGaps(source)
-	if j.source.Resource == virt.Snapshots {
-		if judged := status.Snapshot(source); judged.State == verdict.Failed {
-			return fmt.Errorf("%s: %s", j.source, judged.Summary)
-		}
-		if gaps, err = snapshot.ReadGaps(ctx, j.Task, source); err != nil {
-			return err
-		}
-	}
-	if gaps != nil {
-		return fmt.Errorf("KubeVirt clones through snapshots, and for %s there is none of %s", j.source, gaps)
-	}
-	return nil
-}
-
-// fields are those of the order. KubeVirt itself drops the MAC addresses and the firmware's UUID and serial.
-func (j *job) fields() object.Object {
-	// As a patch, the mark is on the VM from the moment it exists.
-	mark := fmt.Sprintf(`{"op":"add","path":"/metadata/annotations/%s","value":%q}`, strings.ReplaceAll(clonedFrom, "/", "~1"), j.origin())
-	// By custom these labels hold a VM's name, and its Services would take the clone for it.
-	labelFilters := []string{"*", `!^kubevirt\.io/domain$`, `!^kubevirt\.io/vm$`, `!^vm\.kubevirt\.io/name$`}
-
-	return object.Object{"spec": jsonvalue.Copy(object.Object{
-		"source": virt.Reference(j.source), "target": virt.Reference(j.target),
-		"patches": []string{mark}, "template": object.Object{"labelFilters": labelFilters},
-	})}
-}
-
 func (j *job) finish(ctx context.Context) (err error) {
 	if j.order, err = j.Until(ctx, j.orderRef(), j.order, "succeed", status.Clone); err != nil {
 		return j.giveUp(ctx, err)
@@ -153,7 +109,14 @@ func (j *job) finish(ctx context.Context) (err error) {
 	if j.vm, err = j.Require(ctx, j.target); err != nil {
 		return err
 	}
-	if holdsData(j.order) && !j.disksBound(ctx) {
+	if err := j.mark(ctx); err != nil {
+		return err
+	}
+	bound, err := j.settleDisks(ctx)
+	if err != nil || !j.Waiting.Wait {
+		return err
+	}
+	if holdsData(j.order) && !bound {
 		j.Warnf("%s stays for now, because the disks of %s are not bound yet; KubeVirt removes its temporary objects once they are, "+
 			"which on storage that binds on first use is at the first start", j.orderRef(), j.target)
 		return nil
@@ -170,17 +133,21 @@ func (j *job) finish(ctx context.Context) (err error) {
 	return j.tidy(ctx)
 }
 
-// disksBound takes a PVC that cannot be read for unbound, which only leaves the tidying to KubeVirt.
-func (j *job) disksBound(ctx context.Context) bool {
-	for _, volume := range vmspec.Volumes(j.vm) {
-		if name := vmspec.PVCOf(volume); name != "" {
-			pvc, _ := j.Client.Get(ctx, object.PVCs.Named(j.target.Namespace, name))
-			if !(disks.Volume{PVC: pvc}).Bound() {
-				return false
+// settleDisks takes the source's tracking from the PVCs that have no owner to keep them from being pruned, and reports
+// whether all are bound. It takes one that cannot be read for unbound, which only leaves the tidying to KubeVirt.
+func (j *job) settleDisks(ctx context.Context) (bound bool, err error) {
+	bound = true
+	for _, name := range ownership.Mounted(vmspec.Volumes(j.vm)) {
+		ref := object.PVCs.Named(j.target.Namespace, name)
+		pvc, _ := j.Client.Get(ctx, ref)
+		bound = bound && (disks.Volume{PVC: pvc}).Bound()
+		if vmspec.MadeByRestore(pvc) && !vmspec.IsTemplated(j.vm, name) {
+			if err := snapshot.EditCopy(ctx, j.Task, ref, snapshot.StaysTracked, snapshots.Untrack); err != nil {
+				return false, err
 			}
 		}
 	}
-	return true
+	return bound, nil
 }
 
 // holdsData reports whether the clone's disks have yet to be filled from a snapshot, which may go with the order.

@@ -80,14 +80,12 @@ func (Options) Rules() ansible.Rules {
 // settle checks all but the entries of vms.
 func (o *Options) settle(given func(option string) bool) error {
 	switch {
-	case o.Concurrency < 1:
-		return fmt.Errorf("concurrency must be 1 or more, got %d", o.Concurrency)
 	case o.BatchSize < 1:
 		return fmt.Errorf("batch_size must be 1 or more, got %d", o.BatchSize)
 	case o.MaxFailures < 0:
 		return fmt.Errorf("max_failures must be 0 or more, got %d", o.MaxFailures)
 	}
-	if err := errors.Join(o.Waiting.Settle(given, status.TargetOptions()...), o.Target.Settle()); err != nil {
+	if err := errors.Join(o.checkConcurrency(), o.Waiting.Settle(given, status.TargetOptions()...), o.Target.Settle()); err != nil {
 		return err
 	}
 	switch {
@@ -108,11 +106,11 @@ func (o *Options) settle(given func(option string) bool) error {
 
 // checkSelection is strict about empty values, since an unset variable must not widen the selection.
 func (o *Options) checkSelection(given func(option string) bool) error {
-	blank := func(text string) bool { return strings.TrimSpace(text) == "" }
+	if err := o.checkSelectors(); err != nil && given("label_selectors") {
+		return err
+	}
 	switch {
-	case given("label_selectors") && (len(o.LabelSelectors) == 0 || slices.ContainsFunc(o.LabelSelectors, blank)):
-		return errors.New("label_selectors is empty or has an empty item, which would match every VM; give a selector such as app=web")
-	case given("source_node") && blank(o.SourceNode):
+	case given("source_node") && strings.TrimSpace(o.SourceNode) == "":
 		return errors.New("source_node is empty: name the node to migrate from")
 	case o.Namespace == "" && !o.AllNamespaces:
 		return errors.New("label_selectors and source_node need namespace, or all_namespaces: true")
@@ -130,6 +128,21 @@ func (o *Options) checkSelection(given func(option string) bool) error {
 		return errors.New("missing parameter(s) required by 'vm_defaults': vms; with label_selectors, it needs state: patched")
 	case o.State == migrated && (o.Target != status.Target{} || o.GracePeriodSeconds != nil && o.OnUnmigratable != stopIt):
 		return errors.New("network_name, wait_for, wait_condition and grace_period_seconds do not apply to state: migrated; remove them")
+	default:
+		return nil
+	}
+}
+
+func (o *Options) checkConcurrency() error {
+	if o.Concurrency < 1 {
+		return fmt.Errorf("concurrency must be 1 or more, got %d", o.Concurrency)
+	}
+	return nil
+}
+
+func (o *Options) checkSelectors() error {
+	if len(o.LabelSelectors) == 0 || slices.ContainsFunc(o.LabelSelectors, func(item string) bool { return strings.TrimSpace(item) == "" }) {
+		return errors.New("label_selectors is empty or has an empty item, which would match every VM; give a selector such as app=web")
 	}
 	if _, err := labels.Parse(o.selector()); err != nil {
 		return fmt.Errorf("label_selectors %q is not valid: %w", o.selector(), err)

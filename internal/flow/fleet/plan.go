@@ -131,6 +131,9 @@ func (f *Fleet) planJob(ctx context.Context, m *member) error {
 			return err
 		}
 	}
+	if err := m.job.FindRestored(ctx, m.task, stored); err != nil {
+		return err
+	}
 	write, merged, err := m.job.Wanted(stored).Plan(m.ref, stored)
 	if write == nil && err == nil {
 		return nil

@@ -3,6 +3,7 @@ package resource
 import (
 	"context"
 
+	vmflow "virtgo.kubevirt/internal/flow/vm"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt"
@@ -46,6 +47,11 @@ func (r *run) checkDisks(ctx context.Context) error {
 		}
 		var merged object.Object
 		if e.vm != nil {
+			restored, err := vmflow.RestoredAmong(ctx, r.Task, stored, e.vm.Displaced(stored))
+			if err != nil {
+				return err
+			}
+			e.vm = new(e.vm.KeepingRestored(restored))
 			merged = e.vm.Merge(e.ref, stored).Object
 		} else if merged, _ = r.jsonPatched(e, stored); merged == nil {
 			continue // the write reports it

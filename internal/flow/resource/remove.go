@@ -6,6 +6,7 @@ import (
 
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
 )
 
 // remove deletes one object. One whose kind is no longer served is gone already.
@@ -26,6 +27,11 @@ func (r *run) remove(ctx context.Context, e *entry) error {
 	if e.isVM() {
 		e.outcome, e.disks, err = r.survey.DeleteVM(ctx, r.Task, e.ref, stored, r.opts.DeleteOptions)
 		return err
+	}
+	if e.is(virt.Snapshots.Group(), virt.Snapshots.Kind) {
+		if err := r.survey.RefuseIfNeeded(ctx, r.Task, stored); err != nil {
+			return err
+		}
 	}
 	if err := r.warnOfUsers(ctx, e, stored); err != nil {
 		return err

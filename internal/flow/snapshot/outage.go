@@ -8,11 +8,12 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
+	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
-// haltedForRestore is the annotation that holds an outage. It is written with the halt, in one
+// HaltedForRestore is the annotation that holds an outage. It is written with the halt, in one
 // request, so that whichever run comes next knows what to bring the VM back to.
-const haltedForRestore = "virtgo.kubevirt/halted-for-restore"
+const HaltedForRestore = "virtgo.kubevirt/halted-for-restore"
 
 // outage is how a VM was before it was halted for a restore.
 type outage struct {
@@ -25,10 +26,11 @@ type outage struct {
 
 // newOutage returns nil for a VM that need not be halted. KubeVirt does not restore while there
 // is a VMI, and under Manual and Once a finished one stays until the strategy is Halted.
-func newOutage(p power.Pair, restore string) *outage {
+// KubeVirt 1.4 insists on that strategy in any case.
+func newOutage(p power.Pair, restore string, insists bool) *outage {
 	strategy := status.RunStrategy(p.VM)
 	lingers := status.Finished(p.VMI) && (strategy == kubevirtv1.RunStrategyManual || strategy == kubevirtv1.RunStrategyOnce)
-	if p.Heading() == power.Stopped && !lingers {
+	if p.Heading() == power.Stopped && !lingers && !insists {
 		return nil
 	}
 	return &outage{Restore: restore, Power: p.Heading(), RunStrategy: strategy, Generation: p.VM.Generation() + 1}
@@ -37,13 +39,30 @@ func newOutage(p power.Pair, restore string) *outage {
 // recordedOutage returns the outage of a run that was cut off, or nil.
 func recordedOutage(vm object.Object) *outage {
 	var recorded outage
-	if json.Unmarshal([]byte(vm.Annotation(haltedForRestore)), &recorded) != nil || recorded.RunStrategy == "" {
+	if json.Unmarshal([]byte(vm.Annotation(HaltedForRestore)), &recorded) != nil || recorded.RunStrategy == "" {
 		return nil
 	}
 	return &recorded
 }
 
-// unbroken reports whether the guest cannot have run since the halt: the only edit may be the restore's own.
+// stale reports whether somebody has taken charge of the VM's power since the halt.
+func (o *outage) stale(vm object.Object) bool {
+	// KubeVirt moves this on only while there is a VMI, so it shows a start that needed no edit too.
+	if vm.Int("status", "desiredGeneration") > o.Generation {
+		return true
+	}
+	if strategy := status.RunStrategy(vm); strategy != kubevirtv1.RunStrategyHalted {
+		return strategy != o.RunStrategy
+	}
+	// A start and a stop are two edits. The restore makes one of its own, and the repair of hot-plugged disks another.
+	edits := vm.Generation() - o.Generation
+	if vmspec.RestoredBy(vm, o.Restore) {
+		edits--
+	}
+	return edits >= 2
+}
+
+// unbroken reports whether the VM is as the halt, or the restore after it, has left it.
 func (o *outage) unbroken(vm object.Object) bool {
 	return status.RunStrategy(vm) == kubevirtv1.RunStrategyHalted && vm.Generation() <= o.Generation+1
 }
@@ -52,13 +71,13 @@ func (o *outage) unbroken(vm object.Object) bool {
 func (o *outage) halt(vm object.Object) object.Object {
 	text, _ := json.Marshal(o) // It holds only strings and a number.
 	patch := withStrategy(vm, kubevirtv1.RunStrategyHalted)
-	patch.Set(string(text), "metadata", "annotations", haltedForRestore)
+	patch.Set(string(text), "metadata", "annotations", HaltedForRestore)
 	return patch
 }
 
-// rerunsOnce reports whether giving the strategy back would start a guest that has had its one run.
-func (o *outage) rerunsOnce() bool {
-	return o.RunStrategy == kubevirtv1.RunStrategyOnce && o.Power == power.Stopped
+// staysHalted reports whether giving the strategy back would start a guest that was stopped.
+func (o *outage) staysHalted() bool {
+	return o.Power == power.Stopped && (o.RunStrategy == kubevirtv1.RunStrategyOnce || o.RunStrategy == kubevirtv1.RunStrategyRerunOnFailure)
 }
 
 // withStrategy returns the merge patch that sets a run strategy, in the spelling that the VM uses.

@@ -6,31 +6,32 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
+	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/snapshots"
 	"virtgo.kubevirt/internal/virt/status"
 )
 
-// requestedAt marks the snapshots and restores that we made. Its time orders those of one second.
-const requestedAt = "virtgo.kubevirt/requested-at"
-
 // Request is the options that say which snapshot, and what it has to be like.
 type Request struct {
-	// Name of the snapshot.
+	// Name of the snapshot. With `label_selectors`, this or `generate_name` follows each VM's name and a hyphen.
 	Name string `option:"name"`
 	// A prefix for the name of a new snapshot, in place of `name`. Each run takes another, unless one with
 	// this prefix is still being taken.
 	GenerateName string `option:"generate_name"`
 	// Namespace of the VM and the snapshot.
 	Namespace string `option:"namespace,required"`
-	// Name of the VM. It is needed to take a snapshot; otherwise, if given, the snapshot has to be of it.
+	// Name of the VM. It is needed to take a snapshot, and for `latest`; otherwise, if given, the snapshot has to be of it.
 	VM string `option:"vm"`
+	// With `state: restored`, in place of `name`: restore the VM's newest snapshot that is ready and lacks no disk, whoever took it.
+	Latest bool `option:"latest" default:"false"`
 	// Once the snapshot is ready and complete, delete all but the newest this many of the complete snapshots
 	// that this module took of the VM. Partial, failed and others' snapshots are neither counted nor deleted.
+	// One that a restore or clone still needs stays. One for which the guest could not be frozen is not counted, and prunes nothing.
 	KeepLast *int `option:"keep_last"`
 	// Take, or restore from, a snapshot that lacks a persistent disk. Cloud-init and container disks never count.
 	AllowPartial bool `option:"allow_partial" default:"false"`
@@ -55,6 +56,9 @@ type Result struct {
 	Restore object.Object `json:"restore,omitzero"`
 	// The PVC that each restored volume is now on, by the volume's name. Returned once a restore is complete.
 	RestoredVolumes map[string]string `json:"restored_volumes,omitzero"`
+	// The disks that the restore deletes: the VM's DataVolumes from `dataVolumeTemplates`, and its old TPM and EFI state.
+	// Returned with `state: restored`.
+	DeletedVolumes []string `json:"deleted_volumes,omitzero"`
 	task.Timing
 }
 
@@ -62,17 +66,21 @@ type Result struct {
 type job struct {
 	*task.Task
 	Request
+	surveys  *surveys
 	result   Result
 	snapshot object.Object
 }
 
 func run(ctx context.Context, t *task.Task, request Request, do func(*job, context.Context) error) (Result, error) {
-	j := &job{Task: t, Request: request}
+	return (&job{Task: t, Request: request, surveys: &surveys{}}).run(ctx, do)
+}
+
+func (j *job) run(ctx context.Context, do func(*job, context.Context) error) (Result, error) {
 	err := cmp.Or(j.ref().Query().Validate(), j.vmRef().Query().Validate(), virt.Snapshots.Named("", j.GenerateName+"x").Query().Validate())
 	if err == nil {
 		err = do(j, ctx)
 	}
-	j.result.Name, j.result.Snapshot, j.result.Timing = j.Name, t.Redactor.Object(j.snapshot), t.Timing()
+	j.result.Name, j.result.Snapshot, j.result.Timing = j.Name, j.Redactor.Object(j.snapshot), j.Timing()
 	return j.result, err
 }
 
@@ -83,6 +91,9 @@ func Remove(ctx context.Context, t *task.Task, request Request) (Result, error) 
 
 func (j *job) remove(ctx context.Context) error {
 	if err := j.read(ctx); err != nil || j.snapshot == nil {
+		return err
+	}
+	if err := new(survey.Survey).RefuseIfNeeded(ctx, j.Task, j.snapshot); err != nil {
 		return err
 	}
 	return j.Remove(ctx, j.ref(), j.snapshot)
@@ -111,35 +122,24 @@ func (j *job) awaitReady(ctx context.Context) (err error) {
 
 func ready(snapshot object.Object) bool { return status.Snapshot(snapshot).State == verdict.Done }
 
-// isOf tells a VM's snapshots from those of an earlier one of its name, which KubeVirt does not restore onto it.
-func isOf(snapshot, vm object.Object) bool {
-	uid := snapshot.String("status", "sourceUID")
-	return snapshot.String("spec", "source", "name") == vm.Name() && (uid == "" || uid == vm.UID())
-}
-
-// marked returns the beginning of an object that is ours.
-func marked() object.Object {
-	const sortable = "2006-01-02T15:04:05.000000Z"
-	fields := object.Object{}
-	fields.Set(time.Now().UTC().Format(sortable), "metadata", "annotations", requestedAt)
-	return fields
-}
-
-func isOurs(o object.Object) bool { return o.Annotation(requestedAt) != "" }
-
-// ownSnapshots lists the snapshots that we took of a VM, newest first.
-func (j *job) ownSnapshots(ctx context.Context, vm object.Object) ([]object.Object, error) {
-	listing, err := j.Client.List(ctx, virt.Snapshots.In(j.Namespace))
-	own := slices.DeleteFunc(listing.Items, func(snapshot object.Object) bool {
-		return !isOurs(snapshot) || !isOf(snapshot, vm) || snapshot.Deleting()
+// snapshotsOf lists a VM's snapshots, newest first, without those that are on their way out.
+func (j *job) snapshotsOf(ctx context.Context, vm object.Object) ([]object.Object, error) {
+	view, err := j.surveys.recent().Read(ctx, j.Task, j.Namespace, virt.Snapshots)
+	if err = cmp.Or(err, view.Refused[virt.Snapshots]); err != nil {
+		return nil, err
+	}
+	found := slices.DeleteFunc(slices.Clone(view.All(virt.Snapshots)), func(snapshot object.Object) bool {
+		return !snapshots.IsOf(snapshot, vm) || snapshot.Deleting() || snapshots.Temporary(snapshot)
 	})
-	slices.SortFunc(own, newestFirst)
-	return own, err
+	slices.SortFunc(found, snapshots.NewestFirst)
+	return found, nil
 }
 
-// newestFirst goes by the server's clock, since those of clients may differ.
-func newestFirst(a, b object.Object) int {
-	return cmp.Or(
-		cmp.Compare(b.String("metadata", "creationTimestamp"), a.String("metadata", "creationTimestamp")),
-		cmp.Compare(b.Annotation(requestedAt), a.Annotation(requestedAt)))
+// warnOfDoubt reports whether KubeVirt doubts the task's snapshot. consequence follows the sentence.
+func (j *job) warnOfDoubt(consequence string) bool {
+	doubt := snapshots.Doubt(j.snapshot)
+	if doubt != "" {
+		j.Warnf("%s has the indication %s: the guest was not frozen throughout, so its disks are as after a power cut%s", j.ref(), doubt, consequence)
+	}
+	return doubt != ""
 }

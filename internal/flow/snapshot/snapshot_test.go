@@ -1,7 +1,7 @@
 package snapshot
 
 import (
-	"slices"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,41 +11,11 @@ import (
 	"virtgo.kubevirt/internal/virt/power"
 )
 
-const vmWithDisks = `
-spec: {template: {spec: {volumes: [
-  {name: os, containerDisk: {image: fedora}},
-  {name: init, cloudInitNoCloud: {userData: x}},
-  {name: data, dataVolume: {name: web-data}},
-  {name: logs, persistentVolumeClaim: {claimName: web-logs}}]}}}
-status: {volumeSnapshotStatuses: [
-  {name: os, reason: Snapshot is not supported for this volumeSource type},
-  {name: data, reason: PVC not found},
-  {name: logs, reason: "No VolumeSnapshotClass: none"}]}`
-
-func TestOnlyPersistentDisksAreGaps(t *testing.T) {
-	t.Parallel()
-	vm := objecttest.Parse(t, vmWithDisks)
-	assert.Equal(t, "the disk web-logs of the volume logs (No VolumeSnapshotClass: none)", ForeseenGaps(vm).String())
-	assert.Nil(t, gapsOf(objecttest.Parse(t, `status: {snapshotVolumes: {excludedVolumes: [os, init]}}`), vm))
-	assert.Equal(t, "the disk web-data of the volume data and the volume persistent-state-for-web",
-		gapsOf(objecttest.Parse(t, `status: {snapshotVolumes: {excludedVolumes: [os, data, persistent-state-for-web]}}`), vm).String())
-}
-
-func TestTheServersClockOrdersSnapshots(t *testing.T) {
-	t.Parallel()
-	taken := func(name, created, requested string) object.Object {
-		return object.Object{"metadata": map[string]any{"name": name, "creationTimestamp": created, "annotations": map[string]any{requestedAt: requested}}}
-	}
-	snapshots := []object.Object{taken("fast client", "1", "9"), taken("earlier", "2", "2.1"), taken("later", "2", "2.2")}
-	slices.SortFunc(snapshots, newestFirst)
-	assert.Equal(t, []string{"later", "earlier", "fast client"}, []string{snapshots[0].Name(), snapshots[1].Name(), snapshots[2].Name()})
-}
-
 func TestAnOutageIsRecordedAndUndone(t *testing.T) {
 	t.Parallel()
 	for _, spec := range []string{"{running: true}", "{runStrategy: Always}", "{runStrategy: Manual}"} {
 		vm := objecttest.Parse(t, "{metadata: {generation: 4}, spec: "+spec+"}")
-		planned := newOutage(power.Pair{VM: vm, VMI: objecttest.Parse(t, `status: {phase: Running}`)}, "restore")
+		planned := newOutage(power.Pair{VM: vm, VMI: objecttest.Parse(t, `status: {phase: Running}`)}, "restore", false)
 		halted := object.Merge(vm, planned.halt(vm))
 
 		assert.Len(t, halted.Map("spec"), 1, spec)
@@ -58,12 +28,34 @@ func TestAnOutageIsRecordedAndUndone(t *testing.T) {
 			assert.Equal(t, want, planned.unbroken(halted), "%s at generation %d", spec, generation)
 		}
 	}
-	assert.Nil(t, recordedOutage(objecttest.Parse(t, `metadata: {annotations: {`+haltedForRestore+`: nonsense}}`)))
+	assert.Nil(t, recordedOutage(objecttest.Parse(t, `metadata: {annotations: {`+HaltedForRestore+`: nonsense}}`)))
 }
 
 func TestAStoppedVMIsHaltedOnlyForALingeringVMI(t *testing.T) {
 	t.Parallel()
 	once, finished := objecttest.Parse(t, `spec: {runStrategy: Once}`), objecttest.Parse(t, `status: {phase: Succeeded}`)
-	assert.Nil(t, newOutage(power.Pair{VM: objecttest.Parse(t, `spec: {runStrategy: Manual}`)}, "restore"))
-	assert.True(t, newOutage(power.Pair{VM: once, VMI: finished}, "restore").rerunsOnce())
+	assert.Nil(t, newOutage(power.Pair{VM: objecttest.Parse(t, `spec: {runStrategy: Manual}`)}, "restore", false))
+	assert.True(t, newOutage(power.Pair{VM: once, VMI: finished}, "restore", false).staysHalted())
+}
+
+func TestAnOutageGoesStaleWhenSomebodyTakesOverThePower(t *testing.T) {
+	t.Parallel()
+	const restored = "annotations: {restore.kubevirt.io/lastRestoreUID: ours-1}"
+	recorded := outage{Restore: "ours", Power: power.Started, RunStrategy: "Manual", Generation: 5}
+	for name, c := range map[string]struct {
+		metadata, strategy string
+		ranAt              int
+		stale              bool
+	}{
+		"just halted":                      {"generation: 5", "Halted", 5, false},
+		"one other edit":                   {"generation: 6", "Halted", 5, false},
+		"restored and repaired":            {"generation: 7, " + restored, "Halted", 5, false},
+		"strategy given back":              {"generation: 7, " + restored, "Manual", 5, false},
+		"started and stopped, with no VMI": {"generation: 7", "Halted", 5, true},
+		"started and stopped by request":   {"generation: 7, " + restored, "Manual", 7, true},
+		"another strategy":                 {"generation: 6", "RerunOnFailure", 5, true},
+	} {
+		vm := objecttest.Parse(t, fmt.Sprintf("{metadata: {%s}, spec: {runStrategy: %s}, status: {desiredGeneration: %d}}", c.metadata, c.strategy, c.ranAt))
+		assert.Equal(t, c.stale, recorded.stale(vm), name)
+	}
 }

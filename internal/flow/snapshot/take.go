@@ -3,11 +3,15 @@ package snapshot
 import (
 	"context"
 	"fmt"
+	"time"
 
+	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/power"
+	"virtgo.kubevirt/internal/virt/snapshots"
 	"virtgo.kubevirt/internal/virt/status"
 )
 
@@ -22,12 +26,13 @@ func (j *job) take(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := j.find(ctx, vm); err != nil {
+	earlier, err := j.find(ctx, vm)
+	if err != nil {
 		return err
 	}
-	gaps, wasReady := ForeseenGaps(vm), ready(j.snapshot)
+	gaps, wasReady := snapshots.ForeseenGaps(vm), ready(j.snapshot)
 	if j.snapshot == nil {
-		if err := j.create(ctx, gaps); err != nil {
+		if err := j.create(ctx, vm, gaps); err != nil {
 			return err
 		}
 	}
@@ -44,29 +49,41 @@ func (j *job) take(ctx context.Context) error {
 		}
 	}
 	if ready(j.snapshot) {
-		if gaps, err = ReadGaps(ctx, j.Task, j.snapshot); err != nil {
+		if gaps, err = readGaps(ctx, j.Task, j.snapshot); err != nil {
 			return err
 		}
 	}
 
-	j.result.ExcludedVolumes = gaps.volumes()
+	j.result.ExcludedVolumes = gaps.Volumes()
 	switch {
 	case gaps != nil && !j.AllowPartial:
 		return fmt.Errorf("%s lacks %s, most often because the storage class has no VolumeSnapshotClass; "+
 			"the snapshot was kept: accept it with allow_partial: true, or delete it with state: absent", j.ref(), gaps)
 	case gaps != nil && j.KeepLast != nil:
 		j.Warnf("%s lacks %s, so it does not count toward keep_last and nothing was pruned", j.ref(), gaps)
-	case j.KeepLast != nil:
-		return j.prune(ctx, vm)
+	case j.KeepLast == nil:
+		j.warnOfDoubt("")
+	case !j.warnOfDoubt("; it does not count toward keep_last, and nothing was pruned"):
+		return j.prune(ctx, vm, earlier, wasReady)
 	}
 	return nil
 }
 
-// find settles the name, and leaves the snapshot nil if it has to be created.
-func (j *job) find(ctx context.Context, vm object.Object) error {
-	if j.GenerateName != "" {
-		return j.findUnfinished(ctx, vm)
+// find settles the name, and leaves the snapshot nil if it has to be created. If the task is going to
+// prune, it returns the VM's snapshots as they are before its own is ready.
+func (j *job) find(ctx context.Context, vm object.Object) (earlier []object.Object, err error) {
+	if j.GenerateName == "" {
+		if err := j.findNamed(ctx, vm); err != nil || j.KeepLast == nil {
+			return nil, err
+		}
 	}
+	if earlier, err = j.snapshotsOf(ctx, vm); j.GenerateName != "" && err == nil {
+		j.findUnfinished(earlier)
+	}
+	return earlier, err
+}
+
+func (j *job) findNamed(ctx context.Context, vm object.Object) error {
 	if err := j.read(ctx); err != nil || j.snapshot == nil {
 		return err
 	}
@@ -75,7 +92,7 @@ func (j *job) find(ctx context.Context, vm object.Object) error {
 		dying := j.snapshot
 		j.snapshot = nil
 		return j.Succeed(ctx, j.ref(), dying)
-	case !isOf(j.snapshot, vm):
+	case !snapshots.IsOf(j.snapshot, vm):
 		return fmt.Errorf("%s is of an earlier VirtualMachine named %s; give another name, or delete it with state: absent", j.ref(), j.VM)
 	case judged.State == verdict.Failed:
 		return fmt.Errorf("%s exists, but %s; delete it with state: absent to try again", j.ref(), judged.Summary)
@@ -84,28 +101,26 @@ func (j *job) find(ctx context.Context, vm object.Object) error {
 	}
 }
 
-// findUnfinished rejoins the snapshot of a run that was cut off.
-func (j *job) findUnfinished(ctx context.Context, vm object.Object) error {
-	own, err := j.ownSnapshots(ctx, vm)
-	for _, snapshot := range own {
+// findUnfinished rejoins the snapshot of a run that was cut off, or that goes on at the same time.
+func (j *job) findUnfinished(earlier []object.Object) {
+	for _, snapshot := range earlier {
 		phase := snapshot.String("status", "phase")
-		if snapshot.String("metadata", "generateName") == j.GenerateName && (phase == "" || phase == "InProgress") {
+		if snapshots.IsOurs(snapshot) && snapshot.String("metadata", "generateName") == j.GenerateName && (phase == "" || phase == "InProgress") {
 			j.Name, j.snapshot = snapshot.Name(), snapshot
 			j.Record(j.ref().String(), nil, snapshot.Content())
-			return nil
+			return
 		}
 	}
 	j.Name = object.GenerateName(j.GenerateName)
-	return err
 }
 
-func (j *job) create(ctx context.Context, foreseen Gaps) (err error) {
+func (j *job) create(ctx context.Context, vm object.Object, foreseen snapshots.Gaps) (err error) {
 	if foreseen != nil && !j.AllowPartial {
-		j.result.ExcludedVolumes = foreseen.volumes()
+		j.result.ExcludedVolumes = foreseen.Volumes()
 		return fmt.Errorf("a snapshot of %s would lack %s; use storage that has a VolumeSnapshotClass, or accept that with allow_partial: true",
 			j.vmRef(), foreseen)
 	}
-	fields := marked()
+	fields := snapshots.Marked(time.Now())
 	fields.Set(virt.Reference(j.vmRef()), "spec", "source")
 	if j.GenerateName != "" {
 		fields.Set(j.GenerateName, "metadata", "generateName")
@@ -113,41 +128,34 @@ func (j *job) create(ctx context.Context, foreseen Gaps) (err error) {
 	if j.FailureDeadline != nil {
 		fields.Set(fmt.Sprintf("%ds", *j.FailureDeadline), "spec", "failureDeadline")
 	}
-	j.snapshot, err = j.Create(ctx, j.ref(), fields)
+	if err = j.checkState(ctx, vm, fields); err == nil {
+		j.snapshot, err = j.Create(ctx, j.ref(), fields)
+	}
+	if virt.NoStateSnapshots.In(client.AsError(err).Status.Message) {
+		return fmt.Errorf("%w (a snapshot of a VM with persistent TPM or EFI state needs KubeVirt 1.5)", err)
+	}
 	return err
 }
 
-// prune deletes the complete snapshots beyond the newest keep_last, but never the task's own.
-func (j *job) prune(ctx context.Context, vm object.Object) error {
-	own, err := j.ownSnapshots(ctx, vm)
-	if err != nil {
-		return err
-	}
-	room := *j.KeepLast
-	if !ready(j.snapshot) {
-		room-- // In check mode the task's own is still to come.
-	}
-	if len(own) <= room {
+// checkState refuses a VM that has no PVC for its persistent state yet. KubeVirt would wait for one without a word.
+func (j *job) checkState(ctx context.Context, vm, fields object.Object) error {
+	if !snapshots.KeepsState(vm) || snapshots.ReportsState(vm) || power.FromStatus(vm).Heading() != power.Stopped {
 		return nil
 	}
-	for _, snapshot := range own {
-		if !ready(snapshot) {
-			continue
-		}
-		gaps, err := ReadGaps(ctx, j.Task, snapshot)
-		if err != nil {
-			return err
-		}
-		if gaps != nil {
-			continue
-		}
-		if room--; room >= 0 || snapshot.Name() == j.Name {
-			continue
-		}
-		if _, err := j.Delete(ctx, virt.Snapshots.Named(j.Namespace, snapshot.Name()), snapshot, nil); err != nil {
-			return err
-		}
-		j.result.Pruned = append(j.result.Pruned, snapshot.Name())
+	// The VM's status may lag behind. It decides only if the PVCs may not be listed.
+	if pvcs, err := j.statePVCs(ctx); len(pvcs) > 0 || err != nil && !client.IsForbidden(err) {
+		return err
 	}
-	return nil
+	// Starting the VM would not help where KubeVirt refuses the snapshot anyway.
+	if _, err := j.Rehearse(ctx, j.ref(), fields); err != nil {
+		return err
+	}
+	return fmt.Errorf("cannot take a snapshot of %s: it has persistent TPM or EFI state and has never started, "+
+		"so the PVC for that state does not exist yet; start the VM once", j.vmRef())
+}
+
+func (j *job) statePVCs(ctx context.Context) ([]object.Object, error) {
+	query := object.PVCs.In(j.Namespace)
+	query.LabelSelector = snapshots.StateLabel + "=" + j.VM
+	return j.Client.Find(ctx, query)
 }

@@ -70,6 +70,9 @@ func (d *draft) plan(ctx context.Context, stored object.Object) (write *object.W
 			return nil, err
 		}
 	}
+	if err := d.job.FindRestored(ctx, d.Task, stored); err != nil {
+		return nil, err
+	}
 	planner := d.job.Wanted(stored)
 	d.warnings = nil
 	write, d.merged, err = planner.Plan(d.ref, stored)

@@ -20,6 +20,8 @@ type Wanted struct {
 	patch object.Object
 	// replace makes the patch's spec the whole spec.
 	replace bool
+	// restoredPVCs are those that a restore made, although their names do not show it.
+	restoredPVCs []string
 
 	// template is the VM that a template has made, which the patch of a new one merges into.
 	template object.Object
@@ -72,6 +74,7 @@ type Merged struct {
 // Merge lays what is wanted over the stored VM, or over nothing, and keeps what the cluster added.
 func (w Wanted) Merge(ref object.Ref, stored object.Object) Merged {
 	var merged Merged
+	stored = withHotplugRepaired(stored)
 	base, before := ref.Stub(), stored
 	if w.template != nil {
 		base, before = object.Merge(w.template, base), w.template

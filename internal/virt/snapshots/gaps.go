@@ -1,12 +1,10 @@
-package snapshot
+package snapshots
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
 	"virtgo.kubevirt/internal/kube/object"
-	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
@@ -37,7 +35,8 @@ func (g Gaps) String() string {
 	return strings.Join(texts, " and ")
 }
 
-func (g Gaps) volumes() []string {
+// Volumes names them. The list is never nil.
+func (g Gaps) Volumes() []string {
 	names := make([]string, len(g))
 	for i, gap := range g {
 		names[i] = gap.Volume
@@ -58,23 +57,11 @@ func ForeseenGaps(vm object.Object) Gaps {
 	return gaps
 }
 
-// ReadGaps returns the persistent disks that a finished snapshot lacks.
-func ReadGaps(ctx context.Context, t *task.Task, snapshot object.Object) (Gaps, error) {
-	if excluded(snapshot) == nil {
-		return nil, nil
-	}
-	captured, err := readCaptured(ctx, t, snapshot)
-	if err != nil {
-		return nil, err
-	}
-	return gapsOf(snapshot, captured), nil
-}
-
-// gapsOf judges by the VM as it was captured: the list of excluded volumes also has cloud-init and
+// GapsOf judges by the VM as it was captured: the list of excluded volumes also has cloud-init and
 // container disks, and the PartialSnapshot indication is newer than KubeVirt 1.6.
-func gapsOf(snapshot, captured object.Object) Gaps {
+func GapsOf(snapshot, captured object.Object) Gaps {
 	var gaps Gaps
-	for _, name := range excluded(snapshot) {
+	for _, name := range Excluded(snapshot) {
 		if volume := vmspec.Volume(captured, name); volume == nil || vmspec.PVCOf(volume) != "" {
 			gaps = append(gaps, Gap{Volume: name, PVC: vmspec.PVCOf(volume)})
 		}
@@ -82,16 +69,7 @@ func gapsOf(snapshot, captured object.Object) Gaps {
 	return gaps
 }
 
-func excluded(snapshot object.Object) []string {
+// Excluded names all volumes that a snapshot leaves out, persistent or not.
+func Excluded(snapshot object.Object) []string {
 	return snapshot.Strings("status", "snapshotVolumes", "excludedVolumes")
-}
-
-// readCaptured returns the VirtualMachine as a finished snapshot holds it.
-func readCaptured(ctx context.Context, t *task.Task, snapshot object.Object) (object.Object, error) {
-	ref := virt.SnapshotContents.Named(snapshot.Namespace(), snapshot.String("status", "virtualMachineSnapshotContentName"))
-	content, err := t.Client.Get(ctx, ref)
-	if content == nil && err == nil {
-		err = fmt.Errorf("%s has lost its content, %s", snapshot.Title(), ref.Name)
-	}
-	return content.Map("spec", "source", "virtualMachine"), err
 }

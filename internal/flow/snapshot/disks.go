@@ -1,0 +1,128 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"virtgo.kubevirt/internal/flow/survey"
+	"virtgo.kubevirt/internal/kube/apply"
+	"virtgo.kubevirt/internal/kube/client"
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/task"
+	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/ownership"
+	"virtgo.kubevirt/internal/virt/snapshots"
+	"virtgo.kubevirt/internal/virt/vmspec"
+)
+
+// checkDisks names the disks that the restore is going to delete, and refuses if something else uses one.
+func (r *restoration) checkDisks(ctx context.Context, vm object.Object) ([]string, error) {
+	doomed, replacesState := r.content.Obsolete(vm), snapshots.KeepsState(r.content.VM())
+	if len(doomed) == 0 && !replacesState {
+		return doomed, nil
+	}
+	view, err := r.surveys.recent().Read(ctx, r.Task, r.Namespace, survey.AllKinds()...)
+	if err != nil {
+		return nil, fmt.Errorf("cannot restore %s, because it is unknown whether something else uses its disks: %w", r.vmRef(), err)
+	}
+	view.WarnIfPartial(r.Task, r.vmRef(), "it cannot be sure that nothing else uses a disk that the restore deletes")
+	isOwn := func(user object.Object) bool {
+		return ownership.Same(user, vm) || user.Kind() == virt.Restores.Kind && user.String("spec", "target", "name") == r.VM
+	}
+	for _, disk := range doomed {
+		if uses := view.Uses(disk).Without(isOwn); len(uses) > 0 {
+			return nil, fmt.Errorf("cannot restore %s: KubeVirt would delete its disk %s, but %s; detach the disk there first, "+
+				"or make a new VM of the snapshot with kubevirt_vm_clone", r.vmRef(), disk, uses)
+		}
+	}
+	for _, pvc := range view.All(object.PVCs) {
+		if replacesState && pvc.Label(snapshots.StateLabel) == r.VM && !pvc.Deleting() {
+			doomed = append(doomed, pvc.Name())
+		}
+	}
+	return doomed, nil
+}
+
+// reportDeleted takes KubeVirt's own list if the restore had already written the VM when the task rejoined it.
+func (r *restoration) reportDeleted(doomed []string, vm object.Object) {
+	if r.restore == nil || r.restore.Condition("Failure").True() {
+		return
+	}
+	if vmspec.RestoredBy(vm, r.restoreName) {
+		doomed = r.restore.Strings("status", "deletedDataVolumes")
+	}
+	r.result.DeletedVolumes = append([]string{}, doomed...)
+	slices.Sort(r.result.DeletedVolumes)
+}
+
+func (r *restoration) warnOfLostDisks(vm object.Object) {
+	for _, volume := range vmspec.Volumes(vm) {
+		name, pvc := volume.String("name"), vmspec.PVCOf(volume)
+		if pvc == "" || vmspec.Volume(r.content.VM(), name) != nil {
+			continue
+		}
+		fate := "detaches"
+		if vmspec.IsTemplated(vm, pvc) {
+			fate = "deletes"
+		}
+		r.Warnf("%s got the volume %s after the snapshot, so the restore %s its disk %s", r.vmRef(), name, fate, pvc)
+	}
+}
+
+func isUnowned(restore object.Object) bool {
+	return restore.String("spec", "volumeOwnershipPolicy") == "None"
+}
+
+// settleOwners gives each restored PVC the owner that its original had. KubeVirt gives the VM all of them, or none.
+func (r *restoration) settleOwners(ctx context.Context, restore, vm object.Object) error {
+	independent, pvcs := r.content.Independent(), snapshots.RestoredVolumes(restore)
+	for _, volume := range slices.Sorted(maps.Keys(pvcs)) {
+		var err error
+		switch ref := object.PVCs.Named(r.Namespace, pvcs[volume]); {
+		case slices.Contains(independent, volume):
+			loss := StaysTracked
+			if !isUnowned(restore) {
+				loss = "it stays owned by the VM, and is deleted with it; KubeVirt 1.7 needs no such permission"
+			}
+			err = EditCopy(ctx, r.Task, ref, loss, func(pvc object.Object) {
+				ownership.Release(pvc, vm)
+				snapshots.Untrack(pvc)
+			})
+		case isUnowned(restore) && !vmspec.IsTemplated(r.content.VM(), vmspec.PVCOf(vmspec.Volume(r.content.VM(), volume))):
+			err = EditCopy(ctx, r.Task, ref, "it is not deleted with the VM, as its original would have been", func(pvc object.Object) {
+				if pvc.Items("metadata", "ownerReferences") == nil {
+					pvc.Set([]object.Object{object.Merge(ownership.ReferenceTo(vm), object.Object{"controller": true})}, "metadata", "ownerReferences")
+				}
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// StaysTracked is the loss if [snapshots.Untrack] may not be applied.
+const StaysTracked = "it keeps any label or annotation by which a tool such as Argo CD would prune it"
+
+// EditCopy corrects the metadata of a PVC that KubeVirt has made from a snapshot. Without the permission it warns of the loss.
+func EditCopy(ctx context.Context, t *task.Task, ref object.Ref, loss string, change func(pvc object.Object)) error {
+	// The marks of another manager are the original's.
+	writer := t.Writer
+	writer.OtherManager = nil
+	_, err := writer.Apply(ctx, apply.Goal{Ref: ref, Plan: func(stored object.Object) (*object.Write, error) {
+		if stored == nil {
+			return nil, nil
+		}
+		wanted := stored.Clone()
+		change(wanted)
+		return object.Update(stored, wanted), nil
+	}})
+	if client.IsForbidden(err) {
+		t.Warnf("%s: the task lacks the permission to get and patch persistentvolumeclaims, so %s", ref, loss)
+		return nil
+	}
+	return err
+}

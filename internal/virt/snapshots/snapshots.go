@@ -1,0 +1,75 @@
+// Package snapshots knows what a VM's snapshot holds, what restoring it does to the disks, and what a copy must not inherit.
+package snapshots
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
+)
+
+// RequestedAt marks the snapshots, restores and image versions that we made. Its time orders those of one second.
+const RequestedAt = "virtgo.kubevirt/requested-at"
+
+// ClonedFrom is the annotation that names the source of a clone or of an image's version, as in VirtualMachine/web.
+const ClonedFrom = "virtgo.kubevirt/cloned-from"
+
+// Marked returns the beginning of an object that is ours.
+func Marked(now time.Time) object.Object {
+	const sortable = "2006-01-02T15:04:05.000000Z"
+	fields := object.Object{}
+	fields.Set(now.UTC().Format(sortable), "metadata", "annotations", RequestedAt)
+	return fields
+}
+
+// IsOurs reports whether an object was [Marked].
+func IsOurs(o object.Object) bool { return o.Annotation(RequestedAt) != "" }
+
+// NewestFirst goes by the server's clock, since those of clients may differ. Every task gets the same order.
+func NewestFirst(a, b object.Object) int {
+	return cmp.Or(
+		cmp.Compare(b.String("metadata", "creationTimestamp"), a.String("metadata", "creationTimestamp")),
+		cmp.Compare(b.Annotation(RequestedAt), a.Annotation(RequestedAt)),
+		cmp.Compare(b.Name(), a.Name()))
+}
+
+// IsOf tells a VM's snapshots from those of an earlier one of its name, which KubeVirt does not restore onto it.
+func IsOf(snapshot, vm object.Object) bool {
+	uid := snapshot.String("status", "sourceUID")
+	return snapshot.String("spec", "source", "name") == vm.Name() && (uid == "" || uid == vm.UID())
+}
+
+// Temporary reports a snapshot that KubeVirt took for a clone, and is going to delete.
+func Temporary(snapshot object.Object) bool { return snapshot.Owner(virt.Clones.Kind) != nil }
+
+// Doubt returns the indication by which KubeVirt says that the guest's file systems were not frozen throughout, or "".
+// KubeVirt 1.8 renamed it.
+func Doubt(snapshot object.Object) string {
+	for _, indication := range snapshot.Strings("status", "indications") {
+		if indication == "QuiesceFailed" || indication == "QuiesceTimeout" {
+			return indication
+		}
+	}
+	return ""
+}
+
+// StateLabel is on the PVC that holds a VM's persistent TPM and EFI state, and has the VM's name.
+// The name of that PVC's volume starts with it too.
+const StateLabel = "persistent-state-for"
+
+// KeepsState reports whether a VM has persistent TPM or EFI state.
+func KeepsState(vm object.Object) bool {
+	domain := vm.Map("spec", "template", "spec", "domain")
+	tpm := domain.Map("devices", "tpm")
+	return tpm.Bool("persistent") && tpm["enabled"] != false || domain.Bool("firmware", "bootloader", "efi", "persistent")
+}
+
+// ReportsState reports whether KubeVirt has seen the PVC for a VM's state, which it makes at the first start.
+func ReportsState(vm object.Object) bool {
+	return slices.ContainsFunc(vm.Items("status", "volumeSnapshotStatuses"), func(status object.Object) bool {
+		return strings.HasPrefix(status.String("name"), StateLabel)
+	})
+}
