@@ -5,6 +5,7 @@ action_groups:
   kubevirt:
     - kubevirt_cdi_upload
     - kubevirt_fleet
+    - kubevirt_image
     - kubevirt_pvc
     - kubevirt_resource
     - kubevirt_resource_info
@@ -20,6 +21,7 @@ action_groups:
     - kubevirt_vm_migrate
     - kubevirt_vm_service
     - kubevirt_vm_snapshot
+    - kubevirt_vm_snapshot_info
     - kubevirt_vmi_info
     - vmi_info
 plugin_routing:
@@ -28,6 +30,8 @@ plugin_routing:
       action_plugin: virtgo.kubevirt.kubevirt_cdi_upload
     kubevirt_fleet:
       action_plugin: virtgo.kubevirt.kubevirt_fleet
+    kubevirt_image:
+      action_plugin: virtgo.kubevirt.kubevirt_image
     kubevirt_pvc:
       action_plugin: virtgo.kubevirt.kubevirt_pvc
     kubevirt_resource:
@@ -58,6 +62,8 @@ plugin_routing:
       action_plugin: virtgo.kubevirt.kubevirt_vm_service
     kubevirt_vm_snapshot:
       action_plugin: virtgo.kubevirt.kubevirt_vm_snapshot
+    kubevirt_vm_snapshot_info:
+      action_plugin: virtgo.kubevirt.kubevirt_vm_snapshot_info
     kubevirt_vmi_info:
       action_plugin: virtgo.kubevirt.kubevirt_vmi_info
     vmi_info:

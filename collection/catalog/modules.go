@@ -6,6 +6,7 @@ import (
 	"virtgo.kubevirt/internal/ansible"
 	kubevirtcdiupload "virtgo.kubevirt/modules/kubevirt_cdi_upload"
 	kubevirtfleet "virtgo.kubevirt/modules/kubevirt_fleet"
+	kubevirtimage "virtgo.kubevirt/modules/kubevirt_image"
 	kubevirtpvc "virtgo.kubevirt/modules/kubevirt_pvc"
 	kubevirtresource "virtgo.kubevirt/modules/kubevirt_resource"
 	kubevirtresourceinfo "virtgo.kubevirt/modules/kubevirt_resource_info"
@@ -21,6 +22,7 @@ import (
 	kubevirtvmmigrate "virtgo.kubevirt/modules/kubevirt_vm_migrate"
 	kubevirtvmservice "virtgo.kubevirt/modules/kubevirt_vm_service"
 	kubevirtvmsnapshot "virtgo.kubevirt/modules/kubevirt_vm_snapshot"
+	kubevirtvmsnapshotinfo "virtgo.kubevirt/modules/kubevirt_vm_snapshot_info"
 	vmiinfo "virtgo.kubevirt/modules/vmi_info"
 )
 
@@ -29,6 +31,7 @@ func Modules() []ansible.Module {
 	return []ansible.Module{
 		kubevirtcdiupload.Module(),
 		kubevirtfleet.Module(),
+		kubevirtimage.Module(),
 		kubevirtpvc.Module(),
 		kubevirtresource.Module(),
 		kubevirtresourceinfo.Module(),
@@ -44,6 +47,7 @@ func Modules() []ansible.Module {
 		kubevirtvmmigrate.Module(),
 		kubevirtvmservice.Module(),
 		kubevirtvmsnapshot.Module(),
+		kubevirtvmsnapshotinfo.Module(),
 		vmiinfo.Module(),
 	}
 }

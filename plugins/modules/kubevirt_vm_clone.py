@@ -7,7 +7,9 @@ short_description: Makes a new VM from another one, or from a snapshot
 description:
   - Makes a new VM from another one, or from a snapshot.
   - The clone is stopped, has copies of the disks, and gets its own MAC addresses and firmware ids. What is on the
-    disks, such as the host name and SSH keys, is copied as it is.
+    disks, such as the host name and SSH keys, is copied as it is. The task warns of a C(hostname) or a static address
+    that the clone keeps. It drops the labels and annotations by which Argo CD, Flux or Helm would take the clone for
+    theirs.
   - An existing VM of that name is no change if this module cloned it from the same source, and a failure otherwise.
   - It needs KubeVirt's feature gate C(Snapshot), and storage that has snapshots for every persistent disk.
 author:
@@ -87,7 +89,7 @@ notes:
 """
 
 EXAMPLES = r"""
-- name: Copy a virtual machine
+- name: Copy a VM
   virtgo.kubevirt.kubevirt_vm_clone:
     namespace: default
     vm: web
@@ -99,7 +101,7 @@ EXAMPLES = r"""
     name: web-staging
     state: started
 
-- name: Make a machine of a snapshot
+- name: Make a VM of a snapshot
   virtgo.kubevirt.kubevirt_vm_clone:
     namespace: default
     snapshot: before-upgrade

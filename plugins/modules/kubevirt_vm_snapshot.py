@@ -3,13 +3,14 @@
 
 DOCUMENTATION = r"""
 module: kubevirt_vm_snapshot
-short_description: Takes, deletes and restores snapshots of a VM
+short_description: Takes, deletes and restores snapshots of a VM, or takes one of each of many
 description:
-  - Takes, deletes and restores snapshots of a VM.
+  - Takes, deletes and restores snapshots of a VM, or takes one of each of many.
   - KubeVirt reports success for a snapshot that leaves out a disk whose storage has no snapshots. This module fails
     and names the disk, unless C(allow_partial) is set.
   - A restore is an action, and always a change. It discards what was written to the disks since the snapshot, and puts
     the VM on new PVCs, which C(kubevirt_vm) then keeps. A run that was cut off rejoins its restore.
+  - A snapshot is neither deleted nor pruned while a restore or clone still needs it.
   - It needs KubeVirt's feature gate C(Snapshot).
 author:
   - The virtgo.kubevirt contributors (!UNKNOWN)
@@ -34,7 +35,7 @@ options:
       - restored
   name:
     description:
-      - Name of the snapshot.
+      - Name of the snapshot. With C(label_selectors), this or C(generate_name) follows each VM's name and a hyphen.
     type: str
   generate_name:
     description:
@@ -48,12 +49,21 @@ options:
     required: true
   vm:
     description:
-      - Name of the VM. It is needed to take a snapshot; otherwise, if given, the snapshot has to be of it.
+      - Name of the VM. It is needed to take a snapshot, and for C(latest); otherwise, if given, the snapshot has to be
+        of it.
     type: str
+  latest:
+    description:
+      - 'With C(state: restored), in place of C(name): restore the VM''s newest snapshot that is ready and lacks no
+        disk, whoever took it.'
+    type: bool
+    default: false
   keep_last:
     description:
       - Once the snapshot is ready and complete, delete all but the newest this many of the complete snapshots that
-        this module took of the VM. Partial, failed and others' snapshots are neither counted nor deleted.
+        this module took of the VM. Partial, failed and others' snapshots are neither counted nor deleted. One that a
+        restore or clone still needs stays. One for which the guest could not be frozen is not counted, and prunes
+        nothing.
     type: int
   allow_partial:
     description:
@@ -70,6 +80,17 @@ options:
     description:
       - Seconds after which KubeVirt gives up on a new snapshot. Its own default is 300; C(0) is never.
     type: int
+  label_selectors:
+    description:
+      - In place of C(vm), takes a snapshot of each VM in the namespace that matches all of these, such as C(app=db).
+        None may be empty. C(keep_last) and C(wait_timeout) are then for each VM. It never deletes or restores.
+    type: list
+    elements: str
+  concurrency:
+    description:
+      - With C(label_selectors), the most snapshots that are taken at once.
+    type: int
+    default: 16
   wait:
     description:
       - Wait until the goal is reached, and fail with the cause if it is not.
@@ -113,10 +134,11 @@ options:
     default: true
 notes:
   - Give at most one of C(name), C(generate_name).
-  - 'C(state: present) needs C(vm).'
+  - Give at most one of C(vm), C(label_selectors).
+  - 'C(state: present) needs C(vm) or C(label_selectors).'
   - 'C(state: present) needs C(name) or C(generate_name).'
   - 'C(state: absent) needs C(name).'
-  - 'C(state: restored) needs C(name).'
+  - 'C(latest: true) needs C(vm).'
 """
 
 EXAMPLES = r"""
@@ -133,13 +155,29 @@ EXAMPLES = r"""
     generate_name: web-nightly-
     keep_last: 7
 
-- name: Go back, and have the machine running again afterwards
+- name: Go back, and have the VM running again afterwards
   virtgo.kubevirt.kubevirt_vm_snapshot:
     namespace: default
     vm: web
     name: before-upgrade
     state: restored
     stop_vm: true
+
+- name: Go back to the newest complete snapshot
+  virtgo.kubevirt.kubevirt_vm_snapshot:
+    namespace: default
+    vm: web
+    latest: true
+    state: restored
+    stop_vm: true
+
+- name: Take a snapshot of every database, and keep three of each
+  virtgo.kubevirt.kubevirt_vm_snapshot:
+    namespace: default
+    label_selectors:
+      - app=db
+    generate_name: nightly-
+    keep_last: 3
 
 - name: Delete a snapshot
   virtgo.kubevirt.kubevirt_vm_snapshot:
@@ -181,9 +219,102 @@ restored_volumes:
     - The PVC that each restored volume is now on, by the volume's name. Returned once a restore is complete.
   type: dict
   returned: when it applies
+deleted_volumes:
+  description:
+    - 'The disks that the restore deletes: the VM''s DataVolumes from C(dataVolumeTemplates), and its old TPM and EFI
+      state. Returned with C(state: restored).'
+  type: list
+  elements: str
+  returned: when it applies
 duration:
   description:
     - Whole seconds that the task took. Returned with a wait, but not in check mode.
   type: int
   returned: when it applies
+vms:
+  description:
+    - One entry for each VM, by name. Returned with C(label_selectors).
+  type: list
+  elements: dict
+  returned: when it applies
+  contains:
+    name:
+      description:
+        - Name of the VM.
+      type: str
+      returned: success
+    namespace:
+      description:
+        - Its namespace.
+      type: str
+      returned: success
+    outcome:
+      description:
+        - One of C(changed), C(unchanged), C(failed) and C(pending), as described under C(counts).
+      type: str
+      returned: success
+    changed:
+      description:
+        - Whether the task took or pruned a snapshot of it, which it may have before a failure too.
+      type: bool
+      returned: success
+    msg:
+      description:
+        - Why it failed.
+      type: str
+      returned: when it applies
+    snapshot:
+      description:
+        - Name of its snapshot, if there is one.
+      type: str
+      returned: when it applies
+    excluded_volumes:
+      description:
+        - The persistent volumes that the snapshot lacks.
+      type: list
+      elements: str
+      returned: when it applies
+    pruned:
+      description:
+        - Its snapshots that C(keep_last) deleted.
+      type: list
+      elements: str
+      returned: when it applies
+counts:
+  description:
+    - How many entries have each outcome. Returned with C(label_selectors).
+  type: dict
+  returned: when it applies
+  contains:
+    total:
+      description:
+        - 'All entries: the sum of the others.'
+      type: int
+      returned: success
+    changed:
+      description:
+        - VMs that were changed, and did not fail.
+      type: int
+      returned: success
+    unchanged:
+      description:
+        - VMs that were already as wanted.
+      type: int
+      returned: success
+    skipped:
+      description:
+        - 'VMs that a roll passed over and did not change: stopped ones, those newer than C(started_before), and those
+          of C(on_unmigratable: skip).'
+      type: int
+      returned: success
+    failed:
+      description:
+        - VMs that failed.
+      type: int
+      returned: success
+    pending:
+      description:
+        - VMs that the task did not get to, because it stopped early.
+      type: int
+      returned: success
 """

@@ -1,0 +1,141 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"virtgo.kubevirt/internal/flow/snapshot"
+	"virtgo.kubevirt/internal/flow/survey"
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/phrase"
+	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/power"
+	"virtgo.kubevirt/internal/virt/snapshots"
+	"virtgo.kubevirt/internal/virt/status"
+	"virtgo.kubevirt/internal/virt/vmspec"
+)
+
+// origin names the VM or snapshot that is copied. It is empty for cdi_source.
+func (j *job) origin() string {
+	switch {
+	case j.VM != "":
+		return virt.VMs.Kind + "/" + j.VM
+	case j.Snapshot != "":
+		return virt.Snapshots.Kind + "/" + j.Snapshot
+	default:
+		return ""
+	}
+}
+
+// findSource settles what CDI copies, and refuses a disk that a guest may be writing to.
+func (j *job) findSource(ctx context.Context) error {
+	switch source := j.wanted.Source; {
+	case j.VM != "":
+		return j.fromVM(ctx)
+	case j.Snapshot != "":
+		return j.fromSnapshot(ctx)
+	case source.Kind == "pvc":
+		return j.refuseIfLive(ctx, object.PVCs.Named(source.Fields.String("namespace"), source.Fields.String("name")))
+	default:
+		return nil
+	}
+}
+
+func (j *job) copyFrom(kind, name string) {
+	j.wanted.Source = &disks.Source{Kind: kind, Fields: object.Object{"namespace": j.Namespace, "name": name}}
+}
+
+func (j *job) fromVM(ctx context.Context) error {
+	vm, err := j.Require(ctx, virt.VMs.Named(j.Namespace, j.VM))
+	if err != nil {
+		return err
+	}
+	volume, err := pickVolume(vm, j.Volume)
+	if err != nil {
+		return fmt.Errorf("%s %w", vm.Title(), err)
+	}
+	if runs(vm) {
+		return fmt.Errorf("%s is not stopped, so its disk may change during the copy; stop it, or publish a snapshot of it", vm.Title())
+	}
+	ref := object.PVCs.Named(j.Namespace, vmspec.PVCOf(volume))
+	pvc, err := j.Require(ctx, ref)
+	if err != nil {
+		return err
+	}
+	if !(disks.Volume{PVC: pvc}).Bound() {
+		return fmt.Errorf("%s holds no data yet; on storage that binds on first use, start the VM once", ref)
+	}
+	j.copyFrom("pvc", ref.Name)
+	return j.refuseIfLive(ctx, ref)
+}
+
+func (j *job) fromSnapshot(ctx context.Context) error {
+	ref := virt.Snapshots.Named(j.Namespace, j.Snapshot)
+	taken, err := j.Require(ctx, ref)
+	if err != nil {
+		return err
+	}
+	if taken, err = j.Until(ctx, ref, taken, "be ready", status.Snapshot); err != nil {
+		return err
+	}
+	content, err := snapshot.ReadContent(ctx, j.Task, taken)
+	if err != nil {
+		return err
+	}
+	volume, err := pickVolume(content.VM(), j.Volume)
+	if err != nil {
+		return fmt.Errorf("%s %w", ref, err)
+	}
+	backup := content.Backup(volume.String("name"))
+	if backup == nil {
+		return fmt.Errorf("%s lacks the disk %s of the volume %s", ref, vmspec.PVCOf(volume), volume.String("name"))
+	}
+	if doubt := snapshots.Doubt(taken); doubt != "" {
+		j.Warnf("%s has the indication %s, so the image is as after a power cut", ref, doubt)
+	}
+	j.copyFrom("snapshot", backup.String("volumeSnapshotName"))
+	return nil
+}
+
+// pickVolume returns the persistent volume of that name, or the only one. Its error follows the VM's name.
+func pickVolume(vm object.Object, name string) (object.Object, error) {
+	var names []string
+	for _, volume := range vmspec.Volumes(vm) {
+		if vmspec.PVCOf(volume) != "" {
+			names = append(names, volume.String("name"))
+		}
+	}
+	switch {
+	case names == nil:
+		return nil, errors.New("has no persistent disk; what a guest writes to a container disk is not kept")
+	case name == "" && len(names) == 1:
+		return vmspec.Volume(vm, names[0]), nil
+	case name == "":
+		return nil, fmt.Errorf("has several persistent volumes; give one of them as volume: %s", phrase.SomeOf(names))
+	case !slices.Contains(names, name):
+		return nil, fmt.Errorf("has no persistent volume %s, only %s", name, phrase.SomeOf(names))
+	default:
+		return vmspec.Volume(vm, name), nil
+	}
+}
+
+// runs reports whether a VM has a guest, or is about to.
+func runs(vm object.Object) bool {
+	pair := power.FromStatus(vm)
+	return pair.LiveUID() != "" || pair.Heading() != power.Stopped
+}
+
+func (j *job) refuseIfLive(ctx context.Context, pvc object.Ref) error {
+	view, err := new(survey.Survey).Read(ctx, j.Task, pvc.Namespace, virt.VMs, virt.VMIs)
+	if err != nil {
+		return err
+	}
+	view.WarnIfPartial(j.Task, pvc, "it cannot be sure that no guest is writing to the disk")
+	if uses := view.Uses(pvc.Name).Without(func(user object.Object) bool { return user.Kind() == virt.VMs.Kind && !runs(user) }); len(uses) > 0 {
+		return fmt.Errorf("%s may change during the copy, because %s and is not stopped; stop it, or publish a snapshot of it", pvc, uses)
+	}
+	return nil
+}
