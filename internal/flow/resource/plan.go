@@ -14,6 +14,7 @@ import (
 	"virtgo.kubevirt/internal/kube/wording"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/live"
+	"virtgo.kubevirt/internal/virt/schema"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
@@ -126,14 +127,14 @@ func replacementOf(stored, wanted object.Object) object.Object {
 			kept.Set(value, "metadata", "annotations", key)
 		}
 	}
-	if stored.Kind() == "PersistentVolumeClaim" {
+	if stored.Kind() == object.PVCs.Kind || stored.Kind() == virt.DataVolumes.Kind {
 		keepBinding(kept, stored)
 	}
 	return object.Merge(object.Merge(nil, kept), withStoredFinalizers(wanted, stored))
 }
 
 // keepBinding keeps what ties a PVC to its volume, which cannot be changed,
-// and the annotations by which Kubernetes and CDI know that it is bound and filled.
+// and the annotations by which Kubernetes and CDI know that it, or a DataVolume, is bound and filled.
 func keepBinding(kept, pvc object.Object) {
 	for _, key := range []string{"volumeName", "storageClassName"} {
 		kept.Set(pvc.Get("spec", key), "spec", key)
@@ -167,7 +168,8 @@ func applyBody(e *entry, stored object.Object) object.Object {
 			body.Set(value, "metadata", "annotations", key)
 		}
 	}
-	return body
+	// Another spelling of a stored value would conflict with its manager.
+	return schema.Respell(body, stored)
 }
 
 // withConflicts adds to the cluster's refusal of an update that stored fields are in the way.
