@@ -121,6 +121,7 @@ func (f *Fleet) runJob(ctx context.Context, m *member) error {
 	m.entry = Entry{
 		Method: result.Method, RestartRequired: result.RestartRequired, PendingChanges: result.PendingChanges,
 		KeptVolumes: result.KeptVolumes, DeletedVolumes: result.DeletedVolumes, ReleasedVolumes: result.ReleasedVolumes, Guest: result.Guest,
+		Evidence: result.Evidence,
 	}
 	return err
 }

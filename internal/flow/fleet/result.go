@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"virtgo.kubevirt/internal/flow/console"
 	vmflow "virtgo.kubevirt/internal/flow/vm"
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/object"
@@ -65,6 +66,7 @@ type Entry struct {
 	TargetNode string `json:"target_node,omitzero"`
 
 	*vmflow.Guest
+	console.Evidence
 }
 
 // Counts sum the entries up.

@@ -65,7 +65,7 @@ func Run(ctx context.Context, t *task.Task, opts *Options, result *Result) error
 		return nil
 	}
 	err := r.awaitAll(ctx, r.waiter())
-	result.Duration = new(r.waiter().Seconds())
+	result.Duration, result.Sample = new(r.waiter().Seconds()), r.consoleAfter(ctx, err)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 
+	"virtgo.kubevirt/internal/flow/console"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/phrase"
@@ -32,6 +33,7 @@ type Result struct {
 	Applied []string `json:"applied,omitzero"`
 	// After such a failure, the object that failed and those that were not tried.
 	NotApplied []string `json:"not_applied,omitzero"`
+	console.Sample
 }
 
 func (r *run) report(result *Result) {

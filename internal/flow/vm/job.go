@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"virtgo.kubevirt/internal/flow/console"
 	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/object"
@@ -78,6 +79,7 @@ type Result struct {
 	ReleasedVolumes []string `json:"released_volumes,omitzero"`
 
 	*Guest
+	console.Evidence
 }
 
 // Guest is where a VM's VMI is. A task that waits returns it, if it may read VMIs.
@@ -132,6 +134,10 @@ func Run(ctx context.Context, t *task.Task, job *Job, shared *Shared, result *Re
 		err = r.remove(ctx)
 	} else {
 		err = r.ensure(ctx)
+	}
+	// The feeds show that it came to a wait.
+	if err != nil && r.feeds != nil {
+		result.Evidence = console.Gather(ctx, t, r.lastVM).Evidence
 	}
 	result.Stored, result.Timing = r.lastVM, t.Timing()
 	// A fleet shows no objects, so it is spared the copy.
