@@ -17,10 +17,11 @@ const (
 	UnsupportedState     wording.Phrase = "interface state value is unsupported: "
 	MigrationInFlight    wording.Phrase = "in-flight migration"
 	EmptyDriveRefused    wording.Phrase = "cannot define an empty CD-ROM disk"
-	// These three are matched in lower case.
+	// These are matched in lower case.
 	gateOff      wording.Phrase = "feature gate"
 	hotplugGate  wording.Phrase = "hotplugvolumes"
 	snapshotGate wording.Phrase = "snapshot"
+	exportGate   wording.Phrase = "vm export"
 )
 
 // What KubeVirt's controllers say. Snapshots, restores and clones explain themselves in prose, in the
@@ -59,6 +60,8 @@ func MissingGate(refusal string) string {
 		return "DeclarativeHotplugVolumes"
 	case gateOff.In(refusal) && snapshotGate.In(refusal):
 		return "Snapshot"
+	case gateOff.In(refusal) && exportGate.In(refusal):
+		return "VMExport"
 	default:
 		return ""
 	}

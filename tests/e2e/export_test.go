@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"virtgo.kubevirt/tests/faultproxy"
 	"virtgo.kubevirt/tests/harness"
 )
 
@@ -172,5 +174,22 @@ func TestExportResumesAPVCOnlyIfItCannotHaveChanged(t *testing.T) {
 	again := u.Run(exportModule, u.args("vm: web, force: true")).Changed()
 	assert.Equal(t, again.Int("size"), again.Int("bytes_received"))
 	assert.Equal(t, "a sandbox disk\n", strings.TrimRight(harness.ReadFile(t, u.dest), "\x00"))
+	u.leaves("disk.img")
+}
+
+func TestExportBeforeKubeVirt19(t *testing.T) {
+	u := withUpload(t, 4)
+	proxy := u.Proxy()
+	proxy.Inject(faultproxy.Rule{Path: "/export.kubevirt.io/v1/", Times: faultproxy.Always}, func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) })
+	u.Run(exportModule, u.args("pvc: disk"), harness.Through(proxy)).Changed()
+	u.holds(harness.ReadFile(t, u.dest))
+	u.leaves("disk.img")
+
+	u.Patch(harness.Namespace, u.Namespace, "metadata: {annotations: {"+vmKnob+"version: '1.4'}}")
+	setFeatureGates(u.Harness, "-VMExport")
+	u.Eventually("the gate to close", func() bool {
+		return u.Run(exportModule, u.args("pvc: disk, force: true"), harness.Check).Bool("failed")
+	})
+	u.Run(exportModule, u.args("pvc: disk, force: true")).Failed("turn on the feature gate VMExport").Equal("changed", false)
 	u.leaves("disk.img")
 }

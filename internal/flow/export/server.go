@@ -25,6 +25,10 @@ func (j *job) create(ctx context.Context) error {
 	unrecorded := *j.Task
 	unrecorded.Changes = &apply.ChangeSet{}
 	export, err := unrecorded.Lasting(ctx, j.ref)
+	if client.IsAPIMissing(err) {
+		j.ref.APIVersion = exports.OlderVersion
+		export, err = unrecorded.Lasting(ctx, j.ref)
+	}
 	if export == nil && err == nil {
 		export, err = unrecorded.Create(ctx, j.ref, exports.Of(j.source.ref))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt"
@@ -29,6 +30,9 @@ func (j *job) findSource(ctx context.Context) (err error) {
 		err = j.findInSnapshot(ctx)
 	} else {
 		err = j.findPVC(ctx)
+	}
+	if _, folderErr := os.Stat(filepath.Dir(j.out.Dest)); folderErr != nil && j.CheckMode {
+		j.Warnf("dest: the folder %s does not exist, so the task fails unless an earlier one makes it", filepath.Dir(j.out.Dest))
 	}
 	host, _ := os.Hostname() // It only keeps the exports of two hosts apart.
 	j.ref = exports.Resource.Named(j.opts.Namespace, exports.Name(j.source.object, host+":"+j.out.Dest))

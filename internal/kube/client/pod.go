@@ -62,7 +62,7 @@ func (f *forwarded) Read(buffer []byte) (int, error) {
 			}
 		}
 		count, err := f.data.Read(buffer)
-		if err == io.EOF { //nolint:errorlint // a reader returns it bare
+		if err == io.EOF {
 			f.data, err = nil, nil
 		}
 		if count > 0 || err != nil {

@@ -13,8 +13,11 @@ import (
 	"virtgo.kubevirt/internal/virt/ownership"
 )
 
-// Resource is the version that every supported KubeVirt serves.
-var Resource = object.Resource{APIVersion: "export.kubevirt.io/v1beta1", Kind: "VirtualMachineExport", Plural: "virtualmachineexports"}
+// Resource is served from KubeVirt 1.9 on, which deprecates OlderVersion.
+var Resource = object.Resource{APIVersion: "export.kubevirt.io/v1", Kind: "VirtualMachineExport", Plural: "virtualmachineexports"}
+
+// OlderVersion has the same fields.
+const OlderVersion = "export.kubevirt.io/v1beta1"
 
 // Format is how a disk is sent.
 type Format string

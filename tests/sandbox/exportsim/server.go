@@ -62,7 +62,7 @@ func (s *simulator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	image := s.diskOf(claim)
 	image.hold = func() {
-		http.NewResponseController(w).Flush() //nolint:errcheck // a client that has left ends the hold
+		_ = http.NewResponseController(w).Flush() // A client that has left ends the hold.
 		for r.Context().Err() == nil && s.alive(r.Context(), export) {
 			time.Sleep(recheck)
 		}

@@ -48,7 +48,7 @@ var kinds = []kind{
 	{group: snapshot, plural: "virtualmachinesnapshotcontents", shortNames: "vmsnapshotcontent vmsnapshotcontents", versions: betaVersions, status: true},
 	{group: snapshot, plural: "virtualmachinerestores", shortNames: "vmrestore vmrestores", versions: betaVersions, status: true},
 	{group: "clone.kubevirt.io", plural: "virtualmachineclones", shortNames: "vmclone vmclones", versions: betaVersions, status: true},
-	{group: "export.kubevirt.io", plural: "virtualmachineexports", shortNames: "vmexport vmexports", status: true},
+	{group: "export.kubevirt.io", plural: "virtualmachineexports", shortNames: "vmexport vmexports", versions: "v1beta1 v1", status: true},
 	{group: "pool.kubevirt.io", plural: "virtualmachinepools", shortNames: "vmpool vmpools", versions: betaVersions, status: true, scale: true},
 	{group: cdi, plural: "datavolumes", shortNames: "dv dvs", status: true},
 	{group: cdi, plural: "datasources", shortNames: "das"},
@@ -98,6 +98,8 @@ func (k kind) deprecation(version string) string {
 	switch {
 	case k.plural == "virtualmachineinstancepresets":
 		return "kubevirt.io/" + version + " VirtualMachineInstancePresets is now deprecated and will be removed in v2."
+	case k.plural == "virtualmachineexports" && version == "v1beta1":
+		return "export.kubevirt.io/v1beta1 VirtualMachineExport is now deprecated and will be removed in a future version."
 	case version == "v1alpha3":
 		return "kubevirt.io/v1alpha3 is now deprecated and will be removed in a future release."
 	}
