@@ -363,6 +363,12 @@ vms:
         - The node that the guest runs on. Empty while there is none. Returned with a wait.
       type: str
       returned: when it applies
+    console_log:
+      description:
+        - The last lines of the guest's serial console, with secrets masked. Returned by a failed wait, if the identity
+          may list pods and read their logs.
+      type: str
+      returned: when it applies
 counts:
   description:
     - How many entries have each outcome.

@@ -579,6 +579,12 @@ node:
     - The node that the guest runs on. Empty while there is none. Returned with a wait.
   type: str
   returned: when it applies
+console_log:
+  description:
+    - The last lines of the guest's serial console, with secrets masked. Returned by a failed wait, if the identity may
+      list pods and read their logs.
+  type: str
+  returned: when it applies
 ssh_args:
   description:
     - Arguments that lead ssh to this guest through the API server, for C(ansible_ssh_common_args) in C(add_host). They

@@ -149,7 +149,8 @@ delivery:
   description:
     - 'How far the credentials have got. C(needs_start): the VM is stopped. C(needs_restart): the running guest was
       started without them. C(on_its_way): the guest agent is to write them, which for a change takes a minute or two
-      and gives no signal. C(synchronized): the agent has written them. Not returned if there was nothing to remove.'
+      and gives no signal. C(synchronized): the agent has written them. Not returned by a failed wait, or if there was
+      nothing to remove.'
   type: str
   returned: when it applies
 restart_required:

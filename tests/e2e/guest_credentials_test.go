@@ -77,7 +77,7 @@ func TestGuestCredentialsThatCannotBeWritten(t *testing.T) {
 
 	turnServerKnob(h, "credentials-error", "no such user")
 	h.Run(vmModule, "{name: web, state: started}").Changed()
-	failed := h.Run(credentialsModule, grant(h, "stuck_timeout: 1", publicKey(1))).Failed("no such user").Equal("changed", false)
+	failed := h.Run(credentialsModule, grant(h, "stuck_timeout: 1", publicKey(1))).Failed("no such user").Equal("changed", false).Equal("delivery", nil)
 	assert.Contains(t, failed.Text("console_log"), "Linux version")
 
 	h.Run(vmModule, "{name: web, state: absent, wait: true}").Changed()

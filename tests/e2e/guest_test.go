@@ -87,6 +87,7 @@ func TestConsoleAnswersPrompts(t *testing.T) {
 		Failed(`at step 5 of 5`, `waiting for "never"`, "command not found").Equal("changed", true).Equal("steps_done", 4).Hides(planted)
 	h.Run(consoleModule, dialog("{regex: true}", "")).Failed("step 5 of dialog needs expect, send or both").Hides(planted)
 	h.Run(consoleModule, dialog("{sned: x}", "")).Failed("sned").Hides(planted)
+	h.Run(consoleModule, dialog("{send: 73196482}", "wait_timeout: soon")).Failed("wait_timeout").Hides("73196482")
 	h.Run(consoleModule, whole, harness.As(h.LeastPrivileged(consoleInfoModule))).Failed("virtualmachineinstances/console", "403").Equal("changed", false)
 
 	first := h.Start(consoleModule, "{vm: web, dialog: [{expect: never}]}")

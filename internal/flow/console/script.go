@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"virtgo.kubevirt/internal/kube/redact"
 )
@@ -37,6 +38,12 @@ func (o *DialogOptions) Inputs() (inputs []string) {
 		}
 	}
 	return inputs
+}
+
+// Secrets hides the longer inputs also from a task whose options are refused.
+func (o *DialogOptions) Secrets() []string {
+	const shortest = 6
+	return slices.DeleteFunc(o.Inputs(), func(input string) bool { return len(input) < shortest })
 }
 
 // HideInputs masks what the dialog types in a task's options, as Ansible shows them at -vvv. The flag

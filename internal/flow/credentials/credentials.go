@@ -61,7 +61,7 @@ func (o *Options) Grants() ([]access.Grant, error) {
 type Result struct {
 	// How far the credentials have got. `needs_start`: the VM is stopped. `needs_restart`: the running guest was started without them.
 	// `on_its_way`: the guest agent is to write them, which for a change takes a minute or two and gives no signal.
-	// `synchronized`: the agent has written them. Not returned if there was nothing to remove.
+	// `synchronized`: the agent has written them. Not returned by a failed wait, or if there was nothing to remove.
 	Delivery access.Delivery `json:"delivery,omitzero"`
 	// Whether the running guest gets the credentials only after a restart.
 	RestartRequired bool `json:"restart_required"`

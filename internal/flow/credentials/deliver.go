@@ -28,19 +28,23 @@ func (j *job) deliver(ctx context.Context, earlier object.Object) error {
 	if !pair.Staying() || pair.Queued() {
 		vmi, outgoing = nil, earlier.UID()
 	}
-	for {
+	for restarted := false; ; {
 		if vmi != nil && access.Lacks(vmi, j.grants) {
+			if restarted {
+				j.report(access.NeedsRestart)
+				return fmt.Errorf("%s was restarted, and its new VMI lacks the credentials too; check what else changes its accessCredentials", j.ref)
+			}
 			if err := j.restart(ctx, vmi); err != nil || j.out.RestartRequired {
 				return err
 			}
-			vmi, outgoing = nil, vmi.UID()
+			vmi, outgoing, restarted = nil, vmi.UID(), true
 		}
 		if !j.Waits() {
 			break
 		}
 		var err error
 		if vmi, err = j.awaitSync(ctx, vmi, outgoing); err != nil {
-			j.out.Evidence = console.Gather(ctx, j.Task, j.vm).Evidence
+			j.out.Delivery, j.out.Evidence = "", console.Gather(ctx, j.Task, j.vm).Evidence
 			return err
 		}
 		// A VMI that was being made during the writes can have missed them.
