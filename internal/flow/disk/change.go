@@ -21,8 +21,6 @@ import (
 // maxRounds bounds how often a refusal is put down to a VM that has changed since it was read.
 const maxRounds = 5
 
-const mediaAdvice = "stop the VM, and then swap the medium by giving name and volume, or remove the drive with state: absent"
-
 // change brings the VM's spec to what is wanted. A running guest needs KubeVirt's own action: it
 // works under either feature gate and names a missing one, where an edit would silently wait for a restart.
 func (j *job) change(ctx context.Context) error {
@@ -117,8 +115,6 @@ func (j *job) obstacle(ctx context.Context, s setting) error {
 	switch unfinished := move.Unfinished(j.pair); {
 	case unfinished != nil:
 		return fmt.Errorf("its storage migration of %s has not ended", unfinished[0])
-	case medium && s.fixedMedia && (s.hot || j.State == ejected):
-		return noEmptyDrive()
 	case medium && s.hot && !j.Cluster(ctx).PlugsEdits():
 		return fmt.Errorf("KubeVirt changes no medium of a running guest while the feature gate %s is on; stop the VM first", live.RequestGate)
 	case s.hot && j.strategyBarsHotplug(ctx):
@@ -131,10 +127,6 @@ func (j *job) obstacle(ctx context.Context, s setting) error {
 // strategyBarsHotplug is false where the gates cannot be read, since under HotplugVolumes the strategy does no harm.
 func (j *job) strategyBarsHotplug(ctx context.Context) bool {
 	return move.Enabled(j.pair.VM) && j.Cluster(ctx).KubeVirt != nil && j.Cluster(ctx).PlugsEdits()
-}
-
-func noEmptyDrive() error {
-	return fmt.Errorf("this cluster allows no empty CD-ROM drive, which needs KubeVirt 1.6 and the feature gate %s; %s", live.DeclarativeGate, mediaAdvice)
 }
 
 // write edits the VM itself, and sets the boot order.
@@ -258,6 +250,9 @@ func (j *job) catchUp(ctx context.Context) error {
 	}
 	var err error
 	switch {
+	// KubeVirt has only put it off until the template's disk is filled.
+	case vmspec.IsTemplated(vm, vmspec.PVCOf(volume)) && j.Cluster(ctx).PlugsEdits():
+		return nil
 	case j.CheckMode:
 	case lacks:
 		_, err = j.Virt.AddVolume(ctx, j.step(), j.vmiRef(), volume, vmspec.Disk(vm, j.volume))
@@ -269,6 +264,9 @@ func (j *job) catchUp(ctx context.Context) error {
 		j.Record(j.vmiRef().String(), object.Object{j.volume: map[string]any{"plugged": keeps}}, object.Object{j.volume: map[string]any{"plugged": lacks}})
 	case failure.Unanswered:
 		j.RecordUnknown(j.vmiRef().String())
+	case client.IsForbidden(err):
+		j.Warnf("the guest does not have the change yet, and the task may not pass it on: %v", err)
+		return nil
 	// Under the other gate KubeVirt refuses this, and passes the edit on by itself.
 	case client.IsConflict(err), failure.Code == http.StatusBadRequest && virt.MissingGate(failure.Status.Message) == "":
 		return nil

@@ -9,6 +9,7 @@ import (
 
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/phrase"
+	"virtgo.kubevirt/internal/virt/live"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
@@ -103,7 +104,7 @@ func (r Request) edit(vm object.Object, s setting) error {
 	case r.State == absent:
 		return r.detach(vm, name, s.hot)
 	case r.State == ejected:
-		return r.eject(vm, name, s.hot)
+		return r.eject(vm, name, s)
 	case r.Type != "" && (volume != nil || disk != nil) && (r.Type == cdrom) != isDrive(vm, name):
 		return fmt.Errorf("its volume %s is not of the type %s; detach it first, or give another volume", name, r.Type)
 	case !r.needsVolume(vm) && volume == nil && disk == nil:
@@ -193,7 +194,7 @@ func (r Request) detach(vm object.Object, name string, hot bool) error {
 	return nil
 }
 
-func (r Request) eject(vm object.Object, name string, hot bool) error {
+func (r Request) eject(vm object.Object, name string, s setting) error {
 	volume := r.attached(vm)
 	switch {
 	case name == "":
@@ -208,8 +209,10 @@ func (r Request) eject(vm object.Object, name string, hot bool) error {
 		return fmt.Errorf("it has no CD-ROM drive %s; state: absent detaches a disk", name)
 	case volume == nil:
 		return nil
+	case s.fixedMedia:
+		return noEmptyDrive()
 	}
-	if err := refuseToTakeOut(vm, name, hot); err != nil {
+	if err := refuseToTakeOut(vm, name, s.hot); err != nil {
 		return err
 	}
 	vmspec.Eject(vm, name)
@@ -221,6 +224,8 @@ func (r Request) insert(vm object.Object, name string, s setting) error {
 	switch {
 	case !isDrive(vm, name) && vmspec.Volume(vm, name) != nil:
 		return fmt.Errorf("it has a volume named %s that is something else", name)
+	case s.hot && s.fixedMedia:
+		return noEmptyDrive()
 	case !isDrive(vm, name) && s.hot:
 		return errors.New("it has no empty CD-ROM drive, and a running guest takes no new one; give the volume of a drive to swap its medium, or stop the VM first")
 	case !isDrive(vm, name):
@@ -252,4 +257,9 @@ func (r Request) order(vm object.Object, name string) {
 	if r.BootOrder != nil && r.State != absent && (vmspec.Volume(vm, name) != nil || isDrive(vm, name)) {
 		vmspec.SetBootOrder(vm, name, *r.BootOrder)
 	}
+}
+
+func noEmptyDrive() error {
+	return fmt.Errorf("this cluster allows no empty CD-ROM drive, which needs KubeVirt 1.6 and the feature gate %s; "+
+		"on a stopped VM, name and volume swap the medium, and state: absent removes the drive", live.DeclarativeGate)
 }

@@ -75,3 +75,27 @@ func TestVolumeNamesAreValidAndDistinct(t *testing.T) {
 		seen[name] = true
 	}
 }
+
+func TestAClusterWithoutEmptyDrivesSaysWhatWorks(t *testing.T) {
+	t.Parallel()
+	swap := Request{Name: "tools", Volume: "iso"}
+	for _, request := range []Request{{State: ejected}, swap} {
+		assert.ErrorContains(t, request.edit(objecttest.Parse(t, vmWithDisks), setting{source: plainPVC, hot: true, fixedMedia: true}), "on a stopped VM")
+	}
+	vm := objecttest.Parse(t, vmWithDisks)
+	assert.NoError(t, swap.edit(vm, setting{source: dataVolume, fixedMedia: true}))
+	assert.Equal(t, objecttest.Parse(t, "{name: iso, dataVolume: {name: tools}}"), vmspec.Volume(vm, "iso"))
+}
+
+func TestOptionsThatAreRefused(t *testing.T) {
+	t.Parallel()
+	for want, request := range map[string]Request{
+		"name, volume":          {},
+		"needs state: absent":   {Volume: "data", DeleteData: true},
+		"is for type: cdrom":    {Volume: "data", State: ejected, Type: "disk"},
+		"the bus virtio":        {Volume: "iso", Type: cdrom, Bus: "virtio"},
+		"boot_order must be 0 ": {Volume: "data", BootOrder: new(int64(-1))},
+	} {
+		assert.ErrorContains(t, request.check(), want)
+	}
+}

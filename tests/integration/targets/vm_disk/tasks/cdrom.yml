@@ -4,13 +4,17 @@
     namespace: "{{ test_namespace }}"
     name: web
     state: stopped
+    definition:
+      spec:
+        updateVolumesStrategy: null
     wait: true
 
 - name: Add a drive to boot from
   virtgo.kubevirt.kubevirt_vm_disk:
     namespace: "{{ test_namespace }}"
     vm: web
-    name: data
+    name: installer
+    size: 1Gi
     type: cdrom
     boot_order: 1
   check_mode: "{{ item }}"
@@ -28,7 +32,7 @@
   virtgo.kubevirt.kubevirt_vm_disk:
     namespace: "{{ test_namespace }}"
     vm: web
-    name: data
+    name: installer
     type: cdrom
     state: "{{ item.0 }}"
   check_mode: "{{ item.1 }}"
@@ -40,10 +44,11 @@
   ansible.builtin.assert:
     that:
       - drive.results | map(attribute='changed') | list == [true, true, false, false]
-      - order == {'data':1, 'root':2}
+      - order == {'installer':1, 'root':2}
       - media.results | map(attribute='changed') | list == ([false] * 8 if refused else [true, true, false, false] * 2)
       - media.results[1].result.spec.template.spec.domain.devices.disks | selectattr('cdrom', 'defined') | list | length == 1
       - not (refused and test_simulator)
   vars:
-    order: "{{ drive.results[1].result.spec.template.spec.domain.devices.disks | items2dict(key_name='name', value_name='bootOrder') }}"
+    order: "{{ disks | selectattr('bootOrder', 'defined') | items2dict(key_name='name', value_name='bootOrder') }}"
+    disks: "{{ drive.results[1].result.spec.template.spec.domain.devices.disks }}"
     refused: "{{ media.results[1].msg is defined }}"

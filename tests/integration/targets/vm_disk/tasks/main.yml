@@ -51,5 +51,8 @@
       - new_disk.results[1].pvc == 'web-logs'
       - new_disk.results[9].deleted_volumes == ['web-logs']
 
+- name: Plug and move a declared disk
+  ansible.builtin.import_tasks: declared.yml
+
 - name: Change CD-ROMs
   ansible.builtin.import_tasks: cdrom.yml
