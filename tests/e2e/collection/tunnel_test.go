@@ -21,6 +21,18 @@ func (b *bastion) asGuest() harness.Args {
 	return harness.Args{"sandbox.virtgo.kubevirt/ports": "22=" + regexp.MustCompile(`ansible_port=(\d+)`).FindStringSubmatch(b.variables)[1]}
 }
 
+// exampleOptions let an example that configures a guest log in to this sshd.
+func (b *bastion) exampleOptions(h *harness.Harness) []harness.Option {
+	return []harness.Option{
+		harness.Env("ANSIBLE_TIMEOUT", "100"), harness.Env("ANSIBLE_PIPELINING", "true"),
+		harness.Env("ANSIBLE_SSH_ARGS", "-F /dev/null -o ControlMaster=auto -o ControlPersist=60 -o UserKnownHostsFile="+filepath.Join(h.Dir, "known_hosts")),
+		harness.Vars(harness.Args{
+			"vm_namespace": h.Namespace, "guest_user": login.name, "private_key_file": filepath.Join(b.dir, "key"),
+			"ansible_python_interpreter": "{{ ansible_playbook_python }}",
+		}),
+	}
+}
+
 // plantGuest stores a running instance. Every one has the same address.
 func plantGuest(h *harness.Harness, name string, annotations harness.Args) {
 	h.Create(harness.Args{
@@ -42,14 +54,7 @@ func TestProvisionAndConfigureThroughTheTunnel(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	large := h.WriteFile("large", string(content))
 
-	options := []harness.Option{
-		harness.Env("ANSIBLE_TIMEOUT", "100"), harness.Env("ANSIBLE_PIPELINING", "true"),
-		harness.Env("ANSIBLE_SSH_ARGS", "-F /dev/null -o ControlMaster=auto -o ControlPersist=60 -o UserKnownHostsFile="+knownHosts),
-		harness.Vars(harness.Args{
-			"vm_namespace": h.Namespace, "guest_user": login.name, "private_key_file": filepath.Join(guest.dir, "key"),
-			"ansible_python_interpreter": "{{ ansible_playbook_python }}",
-		}),
-	}
+	options := guest.exampleOptions(h)
 	first := h.Playbook("examples/provision-and-configure.yml", options...).OK()
 	assert.Equal(t, 2, first.Recap("changed"))
 	assert.Equal(t, "Configured through the API server.\n", harness.ReadFile(t, guest.home(login), "greeting.txt"))
