@@ -43,7 +43,7 @@ func (v *validation) warnOfIdleOptions(d *Declaration, values map[string]any, at
 		case only.values == nil && other == nil:
 			v.runner.Warn(fmt.Sprintf("%s has no effect without %s", at.dotted(option.Name), only.option))
 		case only.values != nil && !slices.Contains(only.values, fmt.Sprint(other)):
-			v.runner.Warn(fmt.Sprintf("%s has no effect here: it needs %s: %s", at.dotted(option.Name), only.option, strings.Join(only.values, " or ")))
+			v.runner.Warn(fmt.Sprintf("%s has no effect without %s: %s", at.dotted(option.Name), only.option, strings.Join(only.values, " or ")))
 		}
 	}
 }

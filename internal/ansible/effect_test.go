@@ -22,9 +22,9 @@ func TestAnOptionWithoutEffectIsNamed(t *testing.T) {
 	}{
 		{dict{"force": false, "remote": "no", "merge": "json"}, nil},
 		{dict{"force": true, "state": "absent", "remote": true, "src": "a"}, nil},
-		{dict{"force": true}, []string{"force has no effect here: it needs state: restored or absent"}},
+		{dict{"force": true}, []string{"force has no effect without state: restored or absent"}},
 		{dict{"remote": true, "src": ""}, []string{"remote has no effect without src"}},
-		{dict{"force": true, "state": "absent", "merge": "json"}, []string{"merge has no effect here: it needs force: false"}},
+		{dict{"force": true, "state": "absent", "merge": "json"}, []string{"merge has no effect without force: false"}},
 	} {
 		runner := &Runner{}
 		_, _, err := Decode[options](runner, "", c.given, nil)

@@ -17,6 +17,7 @@ func checkNames(runner *ansible.Runner) error {
 		{"name", "an object", object.Subdomain},
 		{"vm", "a VM", object.Subdomain},
 		{"snapshot", "a snapshot", object.Subdomain},
+		{"pvc", "a PVC", object.Subdomain},
 		{"volume", "a volume", object.Label},
 		{"source_node", "a node", object.Subdomain},
 		{"target_node", "a node", object.Subdomain},

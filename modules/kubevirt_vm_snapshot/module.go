@@ -60,24 +60,6 @@ func (o *options) check(many bool) error {
 	}
 }
 
-// warnOfIdle names the options that do nothing beside the others.
-func (o *options) warnOfIdle(runner *ansible.Runner) {
-	for _, rule := range []struct {
-		option, needs string
-		met           bool
-	}{
-		{"keep_last", "state: present", o.State == "present"},
-		{"failure_deadline", "state: present", o.State == "present"},
-		{"generate_name", "state: present", o.State == "present"},
-		{"stop_vm", "state: restored", o.State == "restored" || !o.Snapshot.StopVM},
-		{"concurrency", "label_selectors", runner.Given("label_selectors")},
-	} {
-		if !rule.met && runner.Given(rule.option) {
-			runner.Warn(rule.option + " has no effect without " + rule.needs)
-		}
-	}
-}
-
 type result struct {
 	snapshot.Result
 	snapshot.Summary
@@ -91,7 +73,6 @@ func run(ctx context.Context, runner *ansible.Runner, opts *options, out *result
 	if err := opts.check(many); err != nil {
 		return err
 	}
-	opts.warnOfIdle(runner)
 	do, needWait := snapshot.Take, []string{"keep_last"}
 	switch opts.State {
 	case "absent":

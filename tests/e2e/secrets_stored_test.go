@@ -3,12 +3,15 @@ package e2e
 import (
 	"encoding/json"
 	"net/http"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"virtgo.kubevirt/collection/catalog"
 	"virtgo.kubevirt/tests/faultproxy"
 	"virtgo.kubevirt/tests/harness"
 )
@@ -29,7 +32,7 @@ spec:
     - metadata: {name: root}
       spec:
         source: {http: {url: "https://me:@urlATa.invalid/os?token=@query", extraHeaders: ["Authorization: Bearer @header"]}}
-        storage: {storageClassName: standard, accessModes: [ReadWriteMany], resources: {requests: {storage: 1Gi}}}
+        storage: {storageClassName: standard, accessModes: [ReadWriteMany], resources: {requests: {storage: 8Mi}}}
   template:
     spec:
       domain: {memory: {guest: 64Mi}, devices: {interfaces: [{name: default, masquerade: {}}]}}
@@ -79,6 +82,7 @@ func secretSteps(h *harness.Harness) []secretStep {
 	return []secretStep{
 		{migrateModule, "{vm: web}", harness.VMI, "web"},
 		{serviceModule, "{vm: web, name: ssh, ports: [{port: 22}]}", harness.VM, "web"},
+		{consoleModule, `{vm: web, dialog: [{send: ""}, {expect: "login:"}]}`, harness.VMI, "web"},
 		{pvcModule, "{name: data, labels: {a: b}}", harness.DataVolume, "data"},
 		{uploadModule, uploadArgs(h, "name: disk, storage_class_name: standard"), harness.DataVolume, "disk"},
 		{diskModule, "{vm: web, name: data}", harness.VM, "web"},
@@ -87,6 +91,9 @@ func secretSteps(h *harness.Harness) []secretStep {
 		{credentialsModule, "{vm: web, guest_user: me, guest_password: " + planted + "-guest}", harness.VM, "web"},
 		{exportModule, "{vm: web, volume: root, dest: root.img.gz, format: gzip}", harness.VM, "web"},
 		{fleetModule, "{label_selectors: app=web, state: patched, vm_defaults: {cloud_init_nocloud: {userData: '#cloud-config'}}}", harness.VM, "web"},
+		{credentialsModule, grant(h, "guest_password: "+planted+"-guest", publicKey(1)), harness.VM, "web"},
+		{imageModule, `{name: base, vm: web, version: "1"}`, harness.VM, "web"},
+		{exportModule, harness.Args{"vm": "web", "dest": filepath.Join(h.Dir, "root.img")}, harness.VM, "web"},
 		{snapshotModule, "{vm: web, name: before}", harness.VM, "web"},
 		{cloneModule, "{vm: web, name: copy}", harness.VM, "web"},
 		{snapshotModule, "{name: before, state: restored}", harness.VM, "web"},
@@ -94,6 +101,15 @@ func secretSteps(h *harness.Harness) []secretStep {
 		{resourceModule, "{api_version: kubevirt.io/v1, kind: VirtualMachine, name: copy, state: absent}", harness.VM, "copy"},
 		{pvcModule, "{name: data, state: absent}", harness.DataVolume, "data"},
 		{vmModule, "{name: web, state: absent}", harness.VM, "web"},
+	}
+}
+
+func TestEveryWritingModuleMeetsTheStoredSecrets(t *testing.T) {
+	t.Parallel()
+	steps := secretSteps(harness.NewInert(t))
+	for _, module := range catalog.Modules() {
+		covered := slices.ContainsFunc(steps, func(step secretStep) bool { return step.module == module.Name })
+		assert.True(t, covered || module.ReadOnly, "%s writes, so add a task of it to secretSteps", module.Name)
 	}
 }
 
@@ -124,7 +140,11 @@ func TestStoredSecretsStayOutOfEveryModulesOutput(t *testing.T) {
 		require.NoError(t, err)
 		require.Contains(t, string(quoted), planted)
 		proxy := h.Proxy()
-		proxy.Inject(always(faultproxy.Write), faultproxy.Refuse(http.StatusBadRequest, "policy forbids "+string(quoted)))
+		rule := always(faultproxy.Write)
+		if step.module == consoleModule {
+			rule = faultproxy.Rule{Path: "/console$"}
+		}
+		proxy.Inject(rule, faultproxy.Refuse(http.StatusBadRequest, "policy forbids "+string(quoted)))
 
 		run(step.module, step.args, harness.Through(proxy)).Failed("policy forbids")
 		run(step.module, step.args, harness.Check).Changed()

@@ -17,7 +17,7 @@ type Selection struct {
 	// None may be empty. `keep_last` and `wait_timeout` are then for each VM. It never deletes or restores.
 	LabelSelectors []string `option:"label_selectors,keep_blank"`
 	// With `label_selectors`, the most snapshots that are taken at once.
-	Concurrency int `option:"concurrency" default:"16"`
+	Concurrency int `option:"concurrency" default:"16" only:"label_selectors"`
 }
 
 // Summary is what became of the VMs of a selection. It is meaningful after a failure too.

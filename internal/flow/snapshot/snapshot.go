@@ -22,7 +22,7 @@ type Request struct {
 	Name string `option:"name"`
 	// A prefix for the name of a new snapshot, in place of `name`. Each run takes another, unless one with
 	// this prefix is still being taken.
-	GenerateName string `option:"generate_name"`
+	GenerateName string `option:"generate_name" only:"state=present"`
 	// Namespace of the VM and the snapshot.
 	Namespace string `option:"namespace,required"`
 	// Name of the VM. It is needed to take a snapshot, and for `latest`; otherwise, if given, the snapshot has to be of it.
@@ -32,14 +32,14 @@ type Request struct {
 	// Once the snapshot is ready and complete, delete all but the newest this many of the complete snapshots
 	// that this module took of the VM. Partial, failed and others' snapshots are neither counted nor deleted.
 	// One that a restore or clone still needs stays. One for which the guest could not be frozen is not counted, and prunes nothing.
-	KeepLast *int `option:"keep_last"`
+	KeepLast *int `option:"keep_last" only:"state=present"`
 	// Take, or restore from, a snapshot that lacks a persistent disk. Cloud-init and container disks never count.
 	AllowPartial bool `option:"allow_partial" default:"false"`
 	// Let a restore stop a running VM. It gets its power state and run strategy back afterwards, and the
 	// task lasts until then even without `wait`.
-	StopVM bool `option:"stop_vm" default:"false"`
+	StopVM bool `option:"stop_vm" default:"false" only:"state=restored"`
 	// Seconds after which KubeVirt gives up on a new snapshot. Its own default is 300; `0` is never.
-	FailureDeadline *int `option:"failure_deadline"`
+	FailureDeadline *int `option:"failure_deadline" only:"state=present"`
 }
 
 // Result is what became of a snapshot. It is meaningful after a failure too.
