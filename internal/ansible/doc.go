@@ -26,7 +26,7 @@
 //
 // A null option counts as not given. So does a blank one, which is empty text or white space, and a list's blank items
 // are dropped. The flag keep_blank is for an option whose blank has a meaning, or has to be refused because the
-// task would act on more without the option. Inside
+// task would act on more without the option. Where that is so only beside other options, ask [Runner.LeftBlank]. Inside
 // dicts and raw values, nulls are kept, integers are int64 and other numbers
 // float64. An integer too large for int64 is kept as a string of its digits.
 //

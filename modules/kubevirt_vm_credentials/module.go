@@ -14,6 +14,7 @@ package kubevirt_vm_credentials
 
 import (
 	"context"
+	"errors"
 
 	"virtgo.kubevirt/internal/ansible"
 	"virtgo.kubevirt/internal/flow/credentials"
@@ -29,6 +30,9 @@ type options struct {
 func Module() ansible.Module { return ansible.Define(task.Spec("kubevirt_vm_credentials"), run) }
 
 func run(ctx context.Context, runner *ansible.Runner, opts *options, out *credentials.Result) error {
+	if given := opts.Credentials; given.State == "absent" && given.SSHKeys == nil && runner.LeftBlank("guest_password") {
+		return errors.New("guest_password is empty, so the task would remove the user's keys too; give any password to remove only that, or leave the option out")
+	}
 	grants, err := opts.Credentials.Grants()
 	if err != nil {
 		return err

@@ -63,6 +63,7 @@ func TestABlankNeverWidensADelete(t *testing.T) {
 	}
 	h.Run(resourceModule, "{kind: Secret, state: absent, name: keys, definition: ''}").Unchanged()
 	assert.Len(t, h.List(harness.Secret), 1)
+	h.Run(credentialsModule, "{vm: web, guest_user: me, state: absent, guest_password: ''}").Failed("guest_password is empty")
 }
 
 func TestAnOptionWithoutEffectWarns(t *testing.T) {
