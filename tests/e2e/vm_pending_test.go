@@ -51,10 +51,12 @@ func TestVMPredictsWhatKubeVirtWasRecordedToDo(t *testing.T) {
 		"smaller-instancetype": {"sockets:restart guest:restart"},
 		"other-series":         {"sockets:restart guest:restart memory:restart"},
 		"nic":                  {"interfaces[office]:migration", "", "", ""},
+		"cdrom":                {"", "", "disks[iso]:restart"},
 		"link-state":           {""},
 	}
 	objects := conformanceData[[]harness.Args](t, "vm.yml")
 	edits := conformanceData[map[string]struct {
+		Since string
 		Start json.RawMessage
 		Steps []json.RawMessage
 	}](t, "edits.yml")
@@ -62,13 +64,16 @@ func TestVMPredictsWhatKubeVirtWasRecordedToDo(t *testing.T) {
 	for _, version := range []string{"1.9", "1.4"} {
 		h, recorded := harness.New(t), conformanceData[map[string][]string](t, "v"+version+".yml")
 		h.Patch(harness.Namespace, h.Namespace, `metadata: {annotations: {`+vmKnob+`version: "`+version+`"}}`)
-		for _, instancetype := range objects[:len(objects)-1] {
-			h.Create(instancetype)
+		for _, needed := range objects[:len(objects)-1] {
+			h.Create(needed)
 		}
 		// The simulator tells its version to the namespace's own accounts.
 		account := h.LeastPrivileged(vmModule)
 		as := harness.As(account.Grant("", harness.Allow("", "nodes", "get")))
 		for name, edit := range edits {
+			if edit.Since > version {
+				continue
+			}
 			t.Run(version+"/"+name, func(t *testing.T) {
 				t.Parallel()
 				h := h.For(t)

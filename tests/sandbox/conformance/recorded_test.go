@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/yaml"
 )
 
@@ -22,6 +23,7 @@ var record = flag.String("record", "", "the kubeconfig of a real cluster, whose 
 const quiet = 4 * time.Second
 
 type editCase struct {
+	Since string
 	Start json.RawMessage
 	Steps []json.RawMessage
 }
@@ -44,7 +46,7 @@ func TestRecordedEdits(t *testing.T) {
 	for _, version := range []string{"1.9", "1.4"} {
 		t.Run(version, func(t *testing.T) {
 			recorded := readYAML[map[string][]string](t, "v"+version+".yml")
-			newCluster(t, `annotations: {`+knob+`version: "`+version+`"}`).eachEdit(func(c cluster, name string, step int, refusal string) {
+			newCluster(t, `annotations: {`+knob+`version: "`+version+`"}`).eachEdit(version, func(c cluster, name string, step int, refusal string) {
 				require.Less(c.t, step, len(recorded[name]), "record this step")
 				if refusal != "" {
 					require.Equal(c.t, recorded[name][step], refusal)
@@ -70,7 +72,7 @@ func recordEdits(c cluster) {
 		header := "# Recorded by TestRecordedEdits from KubeVirt " + version + ", under its default rollout strategy. Do not edit.\n"
 		require.NoError(c.t, os.WriteFile("testdata/"+version[:strings.LastIndex(version, ".")]+".yml", append([]byte(header), text...), 0o644))
 	})
-	c.eachEdit(func(c cluster, name string, _ int, answer string) {
+	c.eachEdit(version, func(c cluster, name string, _ int, answer string) {
 		for since, refused := time.Now(), answer != ""; !refused && time.Since(since) < quiet; time.Sleep(pollInterval) {
 			if now := c.outcome(c.get(c.virt(vms, name))); now != answer || now == unseen {
 				answer, since = now, time.Now()
@@ -83,12 +85,17 @@ func recordEdits(c cluster) {
 }
 
 // eachEdit runs the cases side by side, and calls after when a step has been sent.
-func (c cluster) eachEdit(after func(c cluster, name string, step int, refusal string)) {
+func (c cluster) eachEdit(version string, after func(c cluster, name string, step int, refusal string)) {
 	objects := readYAML[[]json.RawMessage](c.t, "vm.yml")
-	for _, instancetype := range objects[:len(objects)-1] {
-		c.must(http.MethodPost, c.path("instancetype.kubevirt.io/v1beta1", "virtualmachineinstancetypes"), string(instancetype))
+	for _, text := range objects[:len(objects)-1] {
+		var needed object
+		require.NoError(c.t, json.Unmarshal(text, &needed))
+		c.must(http.MethodPost, c.path(needed.text("apiVersion"), strings.ToLower(needed.text("kind"))+"s"), string(text))
 	}
 	for title, edit := range readYAML[map[string]editCase](c.t, "edits.yml") {
+		if edit.Since != "" && !utilversion.MustParse(version).AtLeast(utilversion.MustParse(edit.Since)) {
+			continue
+		}
 		c.run(title, func(c cluster, name string) {
 			vm := []string{string(objects[len(objects)-1]), "metadata: {name: " + name + "}"}
 			if edit.Start != nil {

@@ -1,5 +1,6 @@
 # Edits of a running VM. Each case starts vm.yml with the patch `start`, and then takes its steps in turn. A step is a
-# merge patch of the VM's spec, or `migrate`. What real KubeVirt did is in v*.yml; docs/sandbox.md says how to record it.
+# merge patch of the VM's spec, or `migrate`. A case with `since` is left out on older versions.
+# What real KubeVirt did is in v*.yml; docs/sandbox.md says how to record it.
 sockets:
   steps:
     - template: {spec: {domain: {cpu: {sockets: 3}}}}
@@ -75,3 +76,12 @@ nic:
 link-state:
   steps:
     - template: {spec: {domain: {devices: {interfaces: [{name: default, masquerade: {}, state: down}]}}}}
+cdrom:
+  since: "1.9"
+  start:
+    template: {spec: {domain: {devices: {disks: [{name: root, disk: {bus: virtio}}, {name: iso, cdrom: {bus: sata}}]}}}}
+  steps:
+    - template: {spec: {volumes: [&root {name: root, containerDisk: {image: quay.io/kubevirt/cirros-container-disk-demo}},
+                                  {name: iso, persistentVolumeClaim: {claimName: iso, hotpluggable: true}}]}}
+    - template: {spec: {volumes: [*root]}}
+    - template: {spec: {domain: {devices: {disks: [{name: root, disk: {bus: virtio}}]}}}}

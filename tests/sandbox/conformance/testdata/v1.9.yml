@@ -1,4 +1,9 @@
 # Recorded by TestRecordedEdits from KubeVirt v1.9.0, under its default rollout strategy. Do not edit.
+cdrom:
+- guest=2Gi; maxGuest=8Gi; maxSockets=8; sockets=2
+- guest=2Gi; maxGuest=8Gi; maxSockets=8; sockets=2
+- RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
+  maxGuest=8Gi; maxSockets=8; sockets=2
 first-sockets:
 - RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
   maxGuest=8Gi; maxSockets=4; sockets=1

@@ -15,6 +15,10 @@
   kind: VirtualMachineInstancetype
   metadata: {name: overcommitted}
   spec: {cpu: {guest: 4}, memory: {guest: 4Gi, overcommitPercent: 50}}
+- apiVersion: v1
+  kind: PersistentVolumeClaim
+  metadata: {name: iso}
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 - apiVersion: kubevirt.io/v1
   kind: VirtualMachine
   spec:

@@ -9,9 +9,13 @@
         config: '{"cniVersion": "0.3.1", "type": "bridge", "bridge": "virtgo-test"}'
   when: not test_simulator
 
-- name: Add a NIC, remove it, and add it again, each twice
+- name: Let the guest run on any node again
   virtgo.kubevirt.kubevirt_vm:
     spec: {affinity: null}
+    restart_if_required: true
+
+- name: Add a NIC, remove it, and add it again, each twice
+  virtgo.kubevirt.kubevirt_vm:
     interfaces: ["{{ item }}"]
     migrate_if_required: true
   vars:
