@@ -51,6 +51,7 @@ func TestVMPredictsWhatKubeVirtWasRecordedToDo(t *testing.T) {
 		"smaller-instancetype": {"sockets:restart guest:restart"},
 		"other-series":         {"sockets:restart guest:restart memory:restart"},
 		"nic":                  {"interfaces[office]:migration", "", "", ""},
+		"preferred-nic":        {"interfaces[office]:migration interfaces[office]:restart"},
 		"cdrom":                {"", "", "disks[iso]:restart"},
 		"link-state":           {""},
 	}

@@ -56,7 +56,7 @@ func (r *run) predictRestart(ctx context.Context, before, after object.Object) b
 	if live.Unexpanded(from) || live.Unexpanded(to) {
 		from, to = before, after
 	}
-	return live.PredictRestart(from, to, r.runningVMI(ctx), r.Cluster(ctx))
+	return live.PlugsBareNIC(from, after, to) || live.PredictRestart(from, to, r.runningVMI(ctx), r.Cluster(ctx))
 }
 
 // compare returns what a guest lacks. Whatever it has to ask the cluster it asks once for each state of the VM.

@@ -20,7 +20,7 @@ import (
 // editPatience is how long KubeVirt gets to judge an edit. It usually takes a few milliseconds.
 const editPatience = 10 * time.Second
 
-// lateJudgement is how long after it has stored a revision of an instancetype KubeVirt may still object to it.
+// lateJudgement is how long after it has seen such an edit KubeVirt may still ask for a restart.
 const lateJudgement = 2 * time.Second
 
 // restartRequired tells whether the guest runs without some edit, this task's or an earlier one's.
@@ -38,7 +38,7 @@ func (r *run) restartRequired(ctx context.Context, outcome apply.Outcome) bool {
 		return vmspec.RestartRequired(written)
 	}
 
-	if judged := r.awaitJudgement(ctx, written, edited && vmspec.ChangesMatcher(outcome.Before, written)); judged != nil {
+	if judged := r.awaitJudgement(ctx, written, edited && vmspec.JudgedLate(outcome.Before, written)); judged != nil {
 		r.see(power.FromStatus(judged), min(r.certainty, vmRead))
 		return vmspec.RestartRequired(judged)
 	}

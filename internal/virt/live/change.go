@@ -23,7 +23,7 @@ const (
 // Change is one thing that the VM asks for and its guest lacks.
 type Change struct {
 	// Its path in the VM's template, such as `spec.domain.cpu.sockets` or `spec.volumes[data]`. It is `spec` where
-	// KubeVirt asks for a restart and the field cannot be told.
+	// KubeVirt asks for a restart and the field cannot be told, or `instancetype` or `preference` if that was edited.
 	Field string `json:"field"`
 	// What brings it to the guest: `restart`, `migration` or `hotplug`.
 	Needs Need `json:"needs"`

@@ -80,3 +80,16 @@ func keepsNICs(want, have object.Object, cluster Cluster) bool {
 		return network["pod"] != nil && named(have, networks, network.String("name")) == nil
 	})
 }
+
+func isNIC(change Change) bool {
+	return strings.HasPrefix(change.Field, field{path: interfaces}.String()+"[")
+}
+
+// PlugsBareNIC reports whether a VM gets a new NIC to which its preference adds settings. KubeVirt
+// plugs it without them, and then asks for a restart because they are missing.
+func PlugsBareNIC(before, after, expanded object.Object) bool {
+	return slices.ContainsFunc(templateSpec(after).Items(keys(interfaces)...), func(nic object.Object) bool {
+		name := nic.String("name")
+		return named(templateSpec(before), interfaces, name) == nil && !object.Equal(nic, named(templateSpec(expanded), interfaces, name))
+	})
+}

@@ -81,7 +81,7 @@ func (c *comparison) finish() Changes {
 	}
 	c.metadata("labels")
 	c.metadata("annotations")
-	slices.SortFunc(c.changes, func(a, b Change) int { return cmp.Compare(a.Field, b.Field) })
+	slices.SortFunc(c.changes, func(a, b Change) int { return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Needs, b.Needs)) })
 	return c.changes
 }
 
@@ -93,9 +93,12 @@ type comparison struct {
 	explained bool
 }
 
-// add keeps the first word on each field.
+// add keeps the first word on each field. A NIC alone can need both: a migration to appear, and a restart for its settings.
 func (c *comparison) add(change Change) {
-	if !slices.ContainsFunc(c.changes, func(other Change) bool { return other.Field == change.Field }) {
+	said := func(other Change) bool {
+		return other.Field == change.Field && (other.Needs == change.Needs || !isNIC(change))
+	}
+	if !slices.ContainsFunc(c.changes, said) {
 		c.changes = append(c.changes, change)
 	}
 }
@@ -186,13 +189,16 @@ func (c *comparison) volumes() {
 	}
 }
 
-// hiddenCause names what needs a restart when no field shows it.
+// hiddenCause names what needs a restart when no difference shows it.
 func (c *comparison) hiddenCause() string {
 	for _, matcher := range []string{"instancetype", "preference"} {
-		started := cmp.Or(c.VMI.Annotation("kubevirt.io/cluster-"+matcher+"-name"), c.VMI.Annotation("kubevirt.io/"+matcher+"-name"))
-		if now := c.VM.String("spec", matcher, "name"); now != "" && now != started {
+		if now := c.VM.String("spec", matcher, "name"); now != "" && c.Before != nil && now != c.Before.String("spec", matcher, "name") {
 			return matcher
 		}
+	}
+	// Before 1.6, KubeVirt plugs a NIC and asks for a restart all the same.
+	if i := slices.IndexFunc(c.changes, isNIC); i >= 0 && c.Before != nil && !vmspec.RestartRequired(c.Before) {
+		return c.changes[i].Field
 	}
 	return wholeSpec
 }

@@ -26,7 +26,7 @@ func EditSeen(vm object.Object, generation int64) bool {
 
 // AffectsGuest reports whether an edit concerns what the guest is made of.
 func AffectsGuest(before, after object.Object) bool {
-	return ChangesMatcher(before, after) || !object.Equal(before.Get("spec", "template", "spec"), after.Get("spec", "template", "spec"))
+	return changesMatcher(before, after) || !object.Equal(before.Get("spec", "template", "spec"), after.Get("spec", "template", "spec"))
 }
 
 // DefersJudgement reports whether an edit adds a DataVolume template. KubeVirt then shows the edit as seen, but
@@ -35,9 +35,13 @@ func DefersJudgement(before, after object.Object) bool {
 	return slices.ContainsFunc(TemplatedDisks(after), func(name string) bool { return !IsTemplated(before, name) })
 }
 
-// ChangesMatcher reports whether an edit gives another instancetype or preference. KubeVirt then shows the
-// edit as seen when it has stored a revision of that, and judges it in a later pass.
-func ChangesMatcher(before, after object.Object) bool {
+// JudgedLate reports whether KubeVirt shows an edit as seen one pass before it judges it: when it first
+// stores a revision of another instancetype or preference, or plugs a NIC that a preference applies to.
+func JudgedLate(before, after object.Object) bool {
+	return changesMatcher(before, after) || after.Get("spec", "preference") != nil && len(interfaces.items(after)) > len(interfaces.items(before))
+}
+
+func changesMatcher(before, after object.Object) bool {
 	return !object.Equal(before.Get("spec", "instancetype"), after.Get("spec", "instancetype")) ||
 		!object.Equal(before.Get("spec", "preference"), after.Get("spec", "preference"))
 }

@@ -66,13 +66,17 @@ other-series:
     - instancetype: {name: overcommitted, revisionName: null}
 nic:
   steps:
-    - template:
+    - &office
+      template:
         spec:
           networks: [{name: default, pod: {}}, {name: office, multus: {networkName: office}}]
           domain: {devices: {interfaces: [{name: default, masquerade: {}}, {name: office, bridge: {}}]}}
     - migrate
     - template: {spec: {domain: {devices: {interfaces: [{name: default, masquerade: {}}, {name: office, bridge: {}, state: absent}]}}}}
     - migrate
+preferred-nic:
+  start: {preference: {kind: VirtualMachinePreference, name: virtio}}
+  steps: [*office]
 link-state:
   steps:
     - template: {spec: {domain: {devices: {interfaces: [{name: default, masquerade: {}, state: down}]}}}}

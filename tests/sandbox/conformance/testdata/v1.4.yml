@@ -44,6 +44,10 @@ placement:
   sockets=2
 - RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
   sockets=2
+preferred-nic:
+- RestartRequired=a non-live-updatable field was changed in the template spec; VM
+  NIC={"bridge":{},"name":"office"}; VMI NIC={"bridge":{},"name":"office"}; guest=2Gi;
+  sockets=2
 removal:
 - RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
   sockets=2

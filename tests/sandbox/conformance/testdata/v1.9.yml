@@ -40,6 +40,10 @@ placement:
   sockets=2
 - guest=2Gi; maxGuest=8Gi; maxSockets=8; nodeSelector={"example.org/rack":"none","kubernetes.io/os":"linux"};
   sockets=2
+preferred-nic:
+- MigrationRequired; RestartRequired=a non-live-updatable field was changed in the
+  template spec; VM NIC={"bridge":{},"name":"office"}; VMI NIC={"bridge":{},"name":"office"};
+  guest=2Gi; maxGuest=8Gi; maxSockets=8; sockets=2
 removal:
 - RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
   maxGuest=8Gi; maxSockets=8; sockets=2

@@ -15,6 +15,10 @@
   kind: VirtualMachineInstancetype
   metadata: {name: overcommitted}
   spec: {cpu: {guest: 4}, memory: {guest: 4Gi, overcommitPercent: 50}}
+- apiVersion: instancetype.kubevirt.io/v1beta1
+  kind: VirtualMachinePreference
+  metadata: {name: virtio}
+  spec: {devices: {preferredInterfaceModel: virtio}}
 - apiVersion: v1
   kind: PersistentVolumeClaim
   metadata: {name: iso}

@@ -72,7 +72,7 @@ func (p *pass) updateLive(ctx context.Context, current *template, settings virt.
 	if err != nil {
 		return err
 	}
-	plugInterfaces(current.spec, &p.vmi.Spec)
+	plugInterfaces(&p.vm.Spec.Template.Spec, &p.vmi.Spec)
 	// Before 1.8 nothing but a restart clears the condition.
 	if settings.Before(8) && slices.ContainsFunc(p.vm.Status.Conditions, isRestartRequired) {
 		return nil
