@@ -28,7 +28,8 @@ func (w Wanted) keepHotPlugged(vm, stored object.Object) []string {
 			if omitted {
 				kept = append(kept, name)
 			}
-		case omitted && !slices.Contains(disks.names(w.given(disks)), name):
+		// A CD-ROM drive outlasts its medium.
+		case omitted && disks.find(vm, name)["cdrom"] == nil && !slices.Contains(disks.names(w.given(disks)), name):
 			disks.remove(vm, name)
 		}
 	}
