@@ -1,6 +1,7 @@
 package cdisim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -191,9 +193,20 @@ func (s *simulator) choosePath(ctx context.Context, volume *dataVolume, spec *co
 	if len(changes) == 0 {
 		return nil
 	}
-	err := s.annotate(ctx, volume.raw, changes)
+	err := cmp.Or(s.respellSize(ctx, volume), s.annotate(ctx, volume.raw, changes))
 	volume.Annotations = volume.raw.GetAnnotations()
 	return err
+}
+
+// respellSize turns 5120Mi into 5Gi, as CDI does when it writes a DataVolume back from its Go types.
+func (s *simulator) respellSize(ctx context.Context, volume *dataVolume) error {
+	for _, key := range []string{"pvc", "storage"} {
+		given, _, _ := unstructured.NestedString(volume.raw.Object, "spec", key, "resources", "requests", "storage")
+		if size, err := resource.ParseQuantity(given); err == nil && size.String() != given {
+			return s.client.Patch(ctx, volume.raw, mergePatch(fields{"spec": fields{key: fields{"resources": fields{"requests": fields{"storage": size.String()}}}}}))
+		}
+	}
+	return nil
 }
 
 // newClaim returns the claim and, on the populator path, the source object that it refers to.
