@@ -135,7 +135,7 @@ linters:
         # Modules never import each other.
         top:
           list-mode: lax
-          files: ["!$test", "**/modules/**", "**/internal/inventory/**", "**/internal/tunnel/**"]
+          files: ["!$test", "**/modules/**", "**/internal/inventory/**", "**/internal/lookup/**", "**/internal/tunnel/**"]
           deny: [{pkg: virtgo.kubevirt/, desc: imports point one way}]
           allow: [virtgo.kubevirt/internal/]
     nolintlint:

@@ -70,7 +70,7 @@ func TestJSONPatch(t *testing.T) {
 		return `{kind: VirtualMachine, name: web, wait: true, json_patch: [` + operations + `]}`
 	}
 	const spec = "/spec/template/spec"
-	h.Run(resourceModule, patch(`{op: remove, path: /spec/running}`)).Failed("does not exist")
+	h.Run(resourceModule, patch(`{op: remove, path: /spec/running}`)).Failed("not found")
 	h.Run(resourceModule, manifests(h, "", machineManifest("Halted", "1"))).Changed()
 
 	h.FourRuns(resourceModule, patch(`{op: replace, path: /spec/runStrategy, value: Always},

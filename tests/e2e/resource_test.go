@@ -307,6 +307,7 @@ func TestResourceChecksEverythingBeforeTheFirstWrite(t *testing.T) {
 	}
 	for args, cause := range map[string]string{
 		`{kind: cm, name: a, namespace: null}`:                         "no namespace",
+		`{kind: cm, state: absent, delete_all: true, name: ""}`:        "every match",
 		`{kind: cm, state: absent}`:                                    "delete_all",
 		`{kind: cm, state: absent, delete_all: true, namespace: null}`: "no namespace",
 		`{kind: cm, state: absent, label_selectors: [""]}`:             "empty item",

@@ -44,6 +44,16 @@ func TestResourceScalesPoolsAndReplicaSets(t *testing.T) {
 	}
 }
 
+func TestResourceWarnsThatItCannotSeeAPoolsGuests(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	h.Create(`{apiVersion: pool.kubevirt.io/v1alpha1, kind: VirtualMachinePool, metadata: {name: set}, spec: {replicas: 0, selector: {matchLabels: {a: b}},
+		virtualMachineTemplate: {metadata: {labels: {a: b}}, spec: {runStrategy: Halted, template: {spec: {domain: {devices: {}}}}}}}}`)
+	user := h.User(harness.Allow("pool.kubevirt.io", "virtualmachinepools", "get delete"))
+	h.Run(resourceModule, `{kind: VirtualMachinePool, name: set, state: absent, wait: true, wait_sleep: 0}`, harness.As(user)).
+		Changed().Warned("list virtualmachines")
+}
+
 func TestResourceWaitsForStorageAndMachines(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)

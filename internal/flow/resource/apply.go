@@ -52,7 +52,7 @@ func (r *run) apply(ctx context.Context, e *entry) error {
 		r.Warn(skipped(e))
 		return nil
 	case current == nil && r.opts.JSONPatch != nil:
-		return fmt.Errorf("cannot apply json_patch to %s: it does not exist", e.ref)
+		return fmt.Errorf("%s not found, so json_patch has nothing to edit: check the name and namespace", e.ref)
 	case e.filtered:
 		return nil
 	case current == nil:

@@ -51,7 +51,7 @@ type Options struct {
 	// Label selectors that must all match, such as `app=web`. Given objects that do not match are left out. With `state: absent`
 	// or `json_patch`, the stored object has to match, and a `kind` without a name stands for every match in the namespace.
 	LabelSelectors []string `option:"label_selectors,keep_blank"`
-	// Deletes every object of `kind` in `namespace`, with `state: absent`. It has no effect beside a name or a manifest.
+	// Deletes every object of `kind` in `namespace`, or in the cluster for a kind without namespaces, with `state: absent`. It has no effect beside a name or a manifest.
 	DeleteAll bool `option:"delete_all" aliases:"all" default:"false" only:"state=absent"`
 
 	// `present` creates or updates, `patched` updates and skips missing objects with a warning, `absent` deletes.
@@ -125,13 +125,15 @@ func (Options) Rules() ansible.Rules {
 	}
 }
 
-// Settle checks what Rules cannot express. given is the task's Given.
-func (o *Options) Settle(given func(option string) bool) error {
+// Settle checks what Rules cannot express. given and leftBlank are the runner's.
+func (o *Options) Settle(given, leftBlank func(option string) bool) error {
 	serverSide := o.ServerSideApply != nil
 	if err := o.checkJSONPatch(); err != nil {
 		return err
 	}
 	switch {
+	case o.listsObjects() && (leftBlank("name") || leftBlank("src")):
+		return errors.New("name or src is empty, so the task would act on every match; leave the option out if that is meant")
 	case o.clientSide() && len(o.MergeType) > 0:
 		return errors.New("apply chooses how to merge and does not go with merge_type; remove one of the two")
 	case o.Apply != nil && !*o.Apply && serverSide:

@@ -2,6 +2,7 @@ package patch
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,7 +46,7 @@ func WithRemovals(wanted, last, declared object.Object) (object.Object, error) {
 
 func copyNulls(wanted, removals object.Object, path []string) {
 	for key, value := range removals {
-		if at := append(path[:len(path):len(path)], key); value == nil {
+		if at := slices.Concat(path, []string{key}); value == nil {
 			wanted.Set(nil, at...)
 		} else {
 			copyNulls(wanted, removals.Map(key), at)
