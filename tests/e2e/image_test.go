@@ -26,7 +26,8 @@ func TestImageOfAVMIsPublishedAndRolledBack(t *testing.T) {
 
 	h.Run("kubevirt_vm", `{name: web, state: stopped, wait: true}`).Changed()
 	h.FourRuns(imageModule, first, least).Real.NoWarnings().Equal("result."+imageTarget, "base-1").Equal("result.status.source.pvc.name", "base-1")
-	h.Run(imageModule, `{name: base, snapshot: clean, version: "1"}`).Failed("was made from VirtualMachine/web")
+	h.Run(imageModule, `{name: base, snapshot: clean, version: "1"}`).Failed("was made from VirtualMachine/web/root")
+	h.Run(imageModule, `{name: base, vm: web, volume: data, version: "1"}`).Failed("not from VirtualMachine/web/data")
 	timed := h.Run(imageModule, `{name: base, vm: web, keep_last: 2}`, least).Changed().NoWarnings().
 		Equal("pruned", []string{fromSnapshot.Text("data_volume.metadata.name")})
 	assert.Regexp(t, `^base-\d{8}-\d{6}$`, timed.Text("result."+imageTarget))

@@ -243,3 +243,11 @@ func TestKilledCloneWithoutPatchesIsFinished(t *testing.T) {
 	h.FourRuns(cloneModule, task)
 	requireNoCloneLeftovers(t, h, 0)
 }
+
+func TestSnapshotOfADiskThatAwaitsItsFirstStart(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	h.Run("kubevirt_vm", serverTask("web", "Halted", "late-populator")).Changed()
+	h.WaitFor(harness.DataVolume, "web-root", "status.phase", "PendingPopulation")
+	h.Run(snapshotModule, `{vm: web, name: early}`).Failed("web-root", "start the VM once").Equal("changed", false)
+}

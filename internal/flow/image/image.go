@@ -107,7 +107,7 @@ func (j *job) run(ctx context.Context) (err error) {
 	if err := j.fill(ctx); err != nil {
 		return err
 	}
-	if !j.disk.Filled() && !(j.CheckMode && j.Waiting.Wait) {
+	if wouldWait := j.CheckMode && j.Waiting.Wait; !j.disk.Filled() && !wouldWait {
 		j.Warnf("%s does not point at %s yet, because that is still being filled; another run of the task publishes it", j.ref(), j.diskRef().Name)
 		return nil
 	}
@@ -159,30 +159,40 @@ func (j *job) fill(ctx context.Context) error {
 	if err := j.disk.Read(ctx, volume.DataVolumeRequired); err != nil {
 		return err
 	}
-	stored, marks := j.disk.Volume.DataVolume, object.Object{}
-	switch origin := stored.Annotation(snapshots.ClonedFrom); {
-	case stored.Deleting() || stored == nil && (j.disk.Volume.PVC == nil || j.disk.Volume.PVC.Deleting() || j.disk.Volume.Abandoned()):
-		marks = snapshots.Marked(time.Now())
-		if marks.Set(j.Name, "metadata", "annotations", versionOf); j.origin() != "" {
-			marks.Set(j.origin(), "metadata", "annotations", snapshots.ClonedFrom)
-		}
+	found := j.disk.Volume
+	stored := found.DataVolume
+	isNew := stored.Deleting() || stored == nil && (found.PVC == nil || found.PVC.Deleting() || found.Abandoned())
+	switch {
+	case isNew:
 	case stored.Annotation(versionOf) != j.Name:
-		return fmt.Errorf("%s exists, and is no version of the image %s; give another version", j.disk.Volume.Title(), j.Name)
-	case origin != j.origin():
-		return fmt.Errorf("%s was made from %s, not from %s; give another version", j.diskRef(), cmp.Or(origin, "cdi_source"), cmp.Or(j.origin(), "cdi_source"))
+		return fmt.Errorf("%s exists, and is no version of the image %s; give another version", found.Title(), j.Name)
+	case !j.sameOrigin(stored):
+		return fmt.Errorf("%s was made from %s, not from %s; give another version",
+			j.diskRef(), cmp.Or(stored.Annotation(snapshots.ClonedFrom), "cdi_source"), cmp.Or(j.origin(), "cdi_source"))
 	}
 	if !j.disk.Filled() {
 		if err := j.findSource(ctx); err != nil {
 			return fmt.Errorf("cannot publish %s: %w", j.ref(), err)
 		}
 	} else if j.origin() != "" {
-		j.wanted.Source = j.disk.Volume.StoredSource()
+		j.wanted.Source = found.StoredSource()
 	}
-	for key, value := range marks.Map("metadata", "annotations") {
-		j.wanted.PVC.Set(value, "metadata", "annotations", key)
+	if isNew {
+		j.mark()
 	}
 	_, err := j.disk.Provide(ctx, j.wanted)
 	return err
+}
+
+// mark gives a new version the annotations by which later tasks know it.
+func (j *job) mark() {
+	marks := snapshots.Marked(time.Now()).Map("metadata", "annotations")
+	if marks[versionOf] = j.Name; j.origin() != "" {
+		marks[snapshots.ClonedFrom] = j.origin()
+	}
+	for key, value := range marks {
+		j.wanted.PVC.Set(value, "metadata", "annotations", key)
+	}
 }
 
 // isTarget reports whether the spec or status of a DataSource names this version.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"virtgo.kubevirt/internal/flow/snapshot"
@@ -18,16 +19,22 @@ import (
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
-// origin names the VM or snapshot that is copied. It is empty for cdi_source.
+// origin names the VM or snapshot that is copied and, once that is known, its volume. It is empty for cdi_source.
 func (j *job) origin() string {
 	switch {
 	case j.VM != "":
-		return virt.VMs.Kind + "/" + j.VM
+		return path.Join(virt.VMs.Kind, j.VM, j.Volume)
 	case j.Snapshot != "":
-		return virt.Snapshots.Kind + "/" + j.Snapshot
+		return path.Join(virt.Snapshots.Kind, j.Snapshot, j.Volume)
 	default:
 		return ""
 	}
+}
+
+// sameOrigin reports whether a version was made from what the task names, which may leave the volume out.
+func (j *job) sameOrigin(version object.Object) bool {
+	stored := version.Annotation(snapshots.ClonedFrom)
+	return stored == j.origin() || j.Volume == "" && path.Dir(stored) == j.origin()
 }
 
 // findSource settles what CDI copies, and refuses a disk that a guest may be writing to.
@@ -44,7 +51,8 @@ func (j *job) findSource(ctx context.Context) error {
 	}
 }
 
-func (j *job) copyFrom(kind, name string) {
+func (j *job) copyFrom(volume object.Object, kind, name string) {
+	j.Volume = volume.String("name")
 	j.wanted.Source = &disks.Source{Kind: kind, Fields: object.Object{"namespace": j.Namespace, "name": name}}
 }
 
@@ -68,7 +76,7 @@ func (j *job) fromVM(ctx context.Context) error {
 	if !(disks.Volume{PVC: pvc}).Bound() {
 		return fmt.Errorf("%s holds no data yet; on storage that binds on first use, start the VM once", ref)
 	}
-	j.copyFrom("pvc", ref.Name)
+	j.copyFrom(volume, "pvc", ref.Name)
 	return j.refuseIfLive(ctx, ref)
 }
 
@@ -96,7 +104,7 @@ func (j *job) fromSnapshot(ctx context.Context) error {
 	if doubt := snapshots.Doubt(taken); doubt != "" {
 		j.Warnf("%s has the indication %s, so the image is as after a power cut", ref, doubt)
 	}
-	j.copyFrom("snapshot", backup.String("volumeSnapshotName"))
+	j.copyFrom(volume, "snapshot", backup.String("volumeSnapshotName"))
 	return nil
 }
 

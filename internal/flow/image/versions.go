@@ -53,7 +53,7 @@ func (j *job) settleVersion(ctx context.Context) error {
 
 // timedVersion rejoins a copy of the VM that is still being made. One that is finished may be older than the VM's disk.
 func (j *job) timedVersion(now time.Time) string {
-	if len(j.earlier) > 0 && !filled(j.earlier[0]) && j.earlier[0].Annotation(snapshots.ClonedFrom) == j.origin() {
+	if len(j.earlier) > 0 && !filled(j.earlier[0]) && j.sameOrigin(j.earlier[0]) {
 		return strings.TrimPrefix(j.earlier[0].Name(), j.Name+"-")
 	}
 	for ; ; now = now.Add(time.Second) {

@@ -10,7 +10,6 @@ import (
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt"
-	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/snapshots"
 	"virtgo.kubevirt/internal/virt/status"
 )
@@ -128,34 +127,11 @@ func (j *job) create(ctx context.Context, vm object.Object, foreseen snapshots.G
 	if j.FailureDeadline != nil {
 		fields.Set(fmt.Sprintf("%ds", *j.FailureDeadline), "spec", "failureDeadline")
 	}
-	if err = j.checkState(ctx, vm, fields); err == nil {
+	if err = j.checkStarted(ctx, vm, fields); err == nil {
 		j.snapshot, err = j.Create(ctx, j.ref(), fields)
 	}
 	if virt.NoStateSnapshots.In(client.AsError(err).Status.Message) {
 		return fmt.Errorf("%w (a snapshot of a VM with persistent TPM or EFI state needs KubeVirt 1.5)", err)
 	}
 	return err
-}
-
-// checkState refuses a VM that has no PVC for its persistent state yet. KubeVirt would wait for one without a word.
-func (j *job) checkState(ctx context.Context, vm, fields object.Object) error {
-	if !snapshots.KeepsState(vm) || snapshots.ReportsState(vm) || power.FromStatus(vm).Heading() != power.Stopped {
-		return nil
-	}
-	// The VM's status may lag behind. It decides only if the PVCs may not be listed.
-	if pvcs, err := j.statePVCs(ctx); len(pvcs) > 0 || err != nil && !client.IsForbidden(err) {
-		return err
-	}
-	// Starting the VM would not help where KubeVirt refuses the snapshot anyway.
-	if _, err := j.Rehearse(ctx, j.ref(), fields); err != nil {
-		return err
-	}
-	return fmt.Errorf("cannot take a snapshot of %s: it has persistent TPM or EFI state and has never started, "+
-		"so the PVC for that state does not exist yet; start the VM once", j.vmRef())
-}
-
-func (j *job) statePVCs(ctx context.Context) ([]object.Object, error) {
-	query := object.PVCs.In(j.Namespace)
-	query.LabelSelector = snapshots.StateLabel + "=" + j.VM
-	return j.Client.Find(ctx, query)
 }

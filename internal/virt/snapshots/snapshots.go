@@ -14,7 +14,7 @@ import (
 // RequestedAt marks the snapshots, restores and image versions that we made. Its time orders those of one second.
 const RequestedAt = "virtgo.kubevirt/requested-at"
 
-// ClonedFrom is the annotation that names the source of a clone or of an image's version, as in VirtualMachine/web.
+// ClonedFrom is the annotation that names the source of a clone, as in VirtualMachine/web. On an image's version a slash and the volume follow.
 const ClonedFrom = "virtgo.kubevirt/cloned-from"
 
 // Marked returns the beginning of an object that is ours.
