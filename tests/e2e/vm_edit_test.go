@@ -59,6 +59,7 @@ func TestVMAdviceIsSafeToFollow(t *testing.T) {
 		"fewer interfaces":  {"", "spec: {domain: {devices: {interfaces: [{name: default, masquerade: {}}]}}}", true, all, []string{"default"}},
 		"an instancetype":   {"", "instancetype: {name: u1.small}", true, all, bothNICs},
 		"a size of its own": {"instancetype: {name: u1.small}, spec: {domain: {cpu: null, resources: null}}", "memory: 1Gi, cpu_cores: 1", true, all, bothNICs},
+		"a lower limit":     {"", "memory_limit: 1Gi", true, all, bothNICs},
 		"a config drive":    {"disks: [{name: " + setup + ", volume: {cloudInitConfigDrive: {userData: '#!a'}}}]", "cloud_init_nocloud: {state: absent}", true, []string{"a", "b"}, bothNICs},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -115,6 +116,9 @@ func TestVMManifestsWarnAsOptionsDo(t *testing.T) {
 	apply("annotations: {mine: a, restore.kubevirt.io/lastRestoreUID: a}", "runStrategy: Halted, "+preference+
 		", template: {spec: {domain: {memory: {guest: 1Gi}, devices: {rng: null}}}}").Changed().Warned("spec.template.spec.domain.devices.rng is null")
 
+	h.Run("kubevirt_resource", `definition: {apiVersion: kubevirt.io/v1, kind: VirtualMachineInstance, metadata: {name: bare},
+		spec: {domain: {memory: {guest: 1Gi}, devices: {tpm: null}}}}`, harness.Check).Changed().Warned("spec.domain.devices.tpm is null")
+
 	apply("annotations: null", "preference: null").Changed().Warned("no longer has its persistent TPM")
 	annotations := h.Get(harness.VM, "web").Map("metadata.annotations")
 	assert.Contains(t, annotations, "restore.kubevirt.io/lastRestoreUID")
@@ -163,4 +167,27 @@ func TestVMFromATemplate(t *testing.T) {
 	assert.Equal(t, []string{"two", "two-data"}, two.Texts("spec.dataVolumeTemplates[*].metadata.name"))
 	assert.True(t, two.Bool("status.ready"))
 	assert.NotEqual(t, one.Get(vmSpec+"volumes[1]"), two.Get(vmSpec+"volumes[1]"))
+}
+
+func TestVMIsResizedLive(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	vmRun(h, `wait: true, vcpus: 1, memory: 1Gi, interfaces: [{name: default, masquerade: {}, network: {pod: {}}}],
+		disks: [{name: root, volume: {containerDisk: {image: a}}}]`).Changed()
+	before := h.Get(harness.VMI, "web")
+
+	vmRun(h, "state: patched, wait: true, vcpus: 2, guest_memory: 2Gi").Changed().Equal("pending_changes[*].needs", []string{"migration", "migration"})
+	vmRun(h, "state: patched, wait: true, vcpus: 2, guest_memory: 2Gi, migrate_if_required: true").Changed().Equal("pending_changes", []any{})
+	after := h.Get(harness.VMI, "web")
+	assert.Equal(t, before.Text("metadata.uid"), after.Text("metadata.uid"))
+	assert.Equal(t, 2, after.Int("status.currentCPUTopology.sockets"))
+	assert.Equal(t, "2Gi", after.Text("status.memory.guestCurrent"))
+}
+
+func TestVMWithoutMemoryIsOnlyMadeStopped(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	vmRun(h, "cpu_cores: 1").Failed("not found", "no VM starts without memory").Equal("changed", false)
+	vmRun(h, "cpu_cores: 1, state: stopped").Changed().Warned("it has no memory")
+	vmRun(h, "state: started, wait: true, stuck_timeout: 1").Failed("FailedCreate", "memory")
 }

@@ -21,7 +21,6 @@ func TestVMWaitFailsEarlyWithTheCause(t *testing.T) {
 		"bad image":            {"memory: 1Gi, disks: [{name: root, volume: {containerDisk: {image: example.org/missing}}}]", []string{"Image", "example.org/missing"}},
 		"missing PVC":          {"memory: 1Gi, disks: [{name: root, volume: {persistentVolumeClaim: {claimName: nowhere}}}]", []string{"FailedPvcNotFound", "nowhere"}},
 		"missing instancetype": {"instancetype: {name: nowhere}", []string{"FailedFindInstancetype", "nowhere"}},
-		"no memory":            {"cpu_cores: 1", []string{"not found", "no VM starts without memory"}},
 		"failing import": {
 			"memory: 1Gi, datavolumes: [{name: root, source: {http: {url: 'http://example.org/missing.img'}}, pvc: {storage: 1Gi}}]",
 			[]string{"DataVolume root", "404"},

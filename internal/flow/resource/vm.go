@@ -12,6 +12,7 @@ import (
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt/schema"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
@@ -21,6 +22,7 @@ func (r *run) applyGoal(ctx context.Context, e *entry, goal apply.Goal) (outcome
 		if outcome, err = r.Apply(ctx, goal); err == nil && e.isVM() {
 			vmflow.WarnOfLostStores(ctx, r.Task, outcome.Before, outcome.Object)
 		}
+		r.warnOfIdleNulls(e, outcome.Before)
 		return outcome, err
 	}
 	// KubeVirt's controller owns the revision, so a server-side apply has to take it over. It does so only for
@@ -91,6 +93,15 @@ func clearRevisions(body, stored, merged object.Object) {
 			matcher[revision] = ""
 		case matcher[revision] != kept:
 			delete(matcher, revision)
+		}
+	}
+}
+
+// warnOfIdleNulls does for KubeVirt's and CDI's other kinds, such as a pool, what a VM's plan does for a bare tpm:.
+func (r *run) warnOfIdleNulls(e *entry, stored object.Object) {
+	if kind := schema.KindOf(e.wanted); kind != "" {
+		for _, path := range kind.IdleNulls(nil, e.wanted, stored) {
+			r.Warnf("%s: %s", e.ref, schema.IdleNullWarning(path))
 		}
 	}
 }

@@ -31,6 +31,10 @@ func (c *Causes) checkDomain(path string, domain *v1.DomainSpec) {
 		field := path + ".resources.requests.memory"
 		c.Invalid(field, "%s '%s': must be greater than or equal to 1M.", field, &memory)
 	}
+	if request, limit := domain.Resources.Requests.Memory(), domain.Resources.Limits.Memory(); limit.Sign() > 0 && request.Cmp(*limit) > 0 {
+		field := path + ".resources.requests.memory"
+		c.Invalid(field, "%s '%s' is greater than %s.resources.limits.memory '%s'", field, request, path, limit)
+	}
 	if machine := domain.Machine.Type; !strings.HasPrefix(strings.TrimPrefix(machine, "pc-"), "q35") {
 		c.Invalid(path+".machine.type", "%s.machine.type is not supported: %s (allowed values: [q35* pc-q35*])", path, machine)
 	}
