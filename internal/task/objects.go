@@ -17,14 +17,14 @@ import (
 	"virtgo.kubevirt/internal/virt"
 )
 
-// Require reads an object that has to be there, and to stay.
+// Require reads an object that has to be there, and to stay. If check mode has only predicted it, the error ends the task as a prediction.
 func (t *Task) Require(ctx context.Context, ref object.Ref) (object.Object, error) {
 	found, err := t.Client.Get(ctx, ref)
 	switch {
 	case err != nil:
 		return nil, err
 	case found == nil:
-		return nil, fmt.Errorf("%s not found: check the name and namespace", ref)
+		return nil, t.NotFound(ref)
 	case found.Deleting():
 		return nil, fmt.Errorf("%s is being deleted", ref)
 	}

@@ -4,7 +4,9 @@ import (
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/config"
 	"virtgo.kubevirt/internal/kube/keeper"
+	"virtgo.kubevirt/internal/kube/predicted"
 	"virtgo.kubevirt/internal/kube/runfolder"
+	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virtclient"
 )
 
@@ -15,5 +17,10 @@ func (t *Task) connect(opts config.Options) (*client.Client, error) {
 	if folder != "" && opts.KeepsConnection() {
 		kept = keeper.Of(folder, t.runner.Playbook.Process)
 	}
-	return virtclient.ConnectThrough(kept, t, opts)
+	connected, err := virtclient.ConnectThrough(kept, t, opts)
+	if folder != "" && err == nil {
+		t.Changes.Ledger = predicted.Open(folder, connected.Connection().Config.Host, virt.Companions)
+		t.runner.ExcuseWith(t.Excuse)
+	}
+	return connected, err
 }

@@ -59,6 +59,7 @@ func (w *Writer) Apply(ctx context.Context, goal Goal) (Outcome, error) {
 		err = outcomeUnknown(err)
 	}
 	run.report()
+	run.notePrediction()
 	return run.outcome, err
 }
 
@@ -106,6 +107,10 @@ func (a *application) round(ctx context.Context, first bool) error {
 		return err
 	}
 	a.see(stored)
+	if stored == nil && a.Expects(a.goal.Ref) {
+		a.foresee()
+		return nil
+	}
 	if stored.Deleting() && a.goal.AwaitGone != nil {
 		if stored, err = a.outlast(ctx, stored); err != nil {
 			return err
@@ -175,7 +180,11 @@ func (a *application) read(ctx context.Context, first bool) (object.Object, erro
 	if first && a.goal.Known != nil {
 		return *a.goal.Known, nil
 	}
-	return a.Client.Get(ctx, a.goal.Ref)
+	stored, err := a.Client.Get(ctx, a.goal.Ref)
+	if a.awaitsKind(err) {
+		err = nil
+	}
+	return stored, err
 }
 
 func (a *application) send(ctx context.Context, write *object.Write, dryRun bool) (reply client.Reply, err error) {
@@ -190,6 +199,9 @@ func (a *application) send(ctx context.Context, write *object.Write, dryRun bool
 		reply, err = a.Client.Replace(ctx, a.goal.Ref, write.Body, opts)
 	default:
 		reply, err = a.Client.Create(ctx, a.goal.Ref, write.Body, opts)
+	}
+	if likely := a.unjudged(write, err); likely != nil {
+		reply.Object, err = likely, nil
 	}
 	a.Guard(reply.Object)
 	return reply, a.reportWarnings(a.goal, reply.Warnings, err)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"virtgo.kubevirt/internal/kube/predicted"
 	"virtgo.kubevirt/internal/kube/redact"
 )
 
@@ -18,6 +19,9 @@ type Entry struct {
 // ChangeSet is all that a task has done and has to warn of. The task's result is
 // read from it, so a failure reports what was written before. It is safe for concurrent use.
 type ChangeSet struct {
+	// Ledger, if set, is where the changes that check mode only predicts are noted for later tasks.
+	Ledger *predicted.Ledger
+
 	mu       sync.Mutex
 	whole    *ChangeSet
 	entries  []Entry
@@ -30,7 +34,7 @@ type ChangeSet struct {
 
 // Part returns a change set for one of many objects. Its entries count in s
 // at once, but whether their diffs and its warnings go there is up to the caller.
-func (s *ChangeSet) Part() *ChangeSet { return &ChangeSet{whole: s} }
+func (s *ChangeSet) Part() *ChangeSet { return &ChangeSet{whole: s, Ledger: s.Ledger} }
 
 // Add appends an entry.
 func (s *ChangeSet) Add(entry Entry) {

@@ -35,7 +35,11 @@ type Preconditions struct {
 func (w *Writer) Delete(ctx context.Context, ref object.Ref, stored object.Object, opts *DeleteOptions) (Outcome, error) {
 	outcome := Outcome{Method: object.Deleted, Before: stored, Object: stored}
 	if stored == nil || stored.Deleting() {
+		outcome.Changed = stored == nil && w.DeletePredicted(ref)
 		return outcome, nil
+	}
+	if !w.CheckMode {
+		w.withdraw(ref, stored)
 	}
 	w.Guard(stored)
 	opts = cmp.Or(opts, &DeleteOptions{})

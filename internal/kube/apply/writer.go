@@ -30,6 +30,8 @@ type Writer struct {
 type Outcome struct {
 	Method  object.Method
 	Changed bool
+	// Predicted says that the object is only one that an earlier task in check mode would have created.
+	Predicted bool
 	// Before is the object that the change was computed from, nil if there was none.
 	Before object.Object
 	// Object is the last state seen, or the predicted one in check mode.
