@@ -45,6 +45,8 @@
         # A new guest has a new host key. From the first connection on, it is checked.
         ansible_ssh_common_args: "{{ machine.ssh_args }} -o StrictHostKeyChecking=accept-new"
       changed_when: false
+      # Check mode has made no guest to log in to.
+      when: not ansible_check_mode or machine is not changed
 
 - name: Configure it
   hosts: provisioned

@@ -1,9 +1,11 @@
 package task
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
+	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 )
 
@@ -71,5 +73,17 @@ func (t *Task) ExpectsMatch(query object.Query) bool {
 	if found {
 		t.WarnOfPrediction(ref.String())
 	}
-	return found
+	return found || t.Predicted().Serves(query.Resource)
+}
+
+// Discover is [client.Client.Discover], which in check mode also finds a kind that an earlier task would have defined.
+func (t *Task) Discover(ctx context.Context, apiVersion, kind string) (object.Resource, error) {
+	served, err := t.Client.Discover(ctx, apiVersion, kind)
+	if client.IsAPIMissing(err) {
+		if defined, found := t.Predicted().Kind(apiVersion, kind); found {
+			t.WarnOfPrediction("the kind " + defined.Kind)
+			return defined, nil
+		}
+	}
+	return served, err
 }

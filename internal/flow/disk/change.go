@@ -170,6 +170,10 @@ func (j *job) findSource(ctx context.Context) (string, error) {
 	switch owner := disk.Owner(j.ref().Kind); {
 	case err != nil:
 		return "", err
+	case disk == nil && j.Expects(virt.DataVolumes.Named(j.Namespace, j.diskName())):
+		return dataVolume, nil
+	case disk == nil && j.Expects(object.PVCs.Named(j.Namespace, j.diskName())):
+		return plainPVC, nil
 	case disk == nil:
 		return "", fmt.Errorf("there is no PVC or DataVolume %s in the namespace; give a size to create one", j.diskName())
 	case disk.Deleting():

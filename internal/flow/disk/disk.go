@@ -76,7 +76,7 @@ func (j *job) run(ctx context.Context) error {
 		j.result.DeletedVolumes = []string{}
 	}
 	if err := j.read(ctx); err != nil || j.pair.VM == nil {
-		return err
+		return j.predict(ctx, err)
 	}
 	if j.DeleteData {
 		return j.destroy(ctx)
@@ -87,6 +87,20 @@ func (j *job) run(ctx context.Context) error {
 		}
 	}
 	return j.converge(ctx)
+}
+
+// predict returns the error of the first read. For a VM that is only predicted, it still looks for the disk, or predicts a new one.
+func (j *job) predict(ctx context.Context, err error) error {
+	switch {
+	case !task.IsPredicted(err) || j.removes() || j.Name == "":
+		return err
+	case j.describesDisk():
+		return j.WouldCreate(err, virt.DataVolumes.Named(j.Namespace, j.diskName()))
+	}
+	if _, missing := j.findSource(ctx); missing != nil {
+		return fmt.Errorf("cannot %s: %w", j.step(), missing)
+	}
+	return err
 }
 
 // converge brings the VM's spec, and then its guest, to what is wanted.
@@ -130,6 +144,9 @@ func (j *job) read(ctx context.Context) (err error) {
 	if j.State != absent {
 		j.pair.VM, err = j.Require(ctx, j.ref())
 	} else if j.pair.VM, err = j.Client.Get(ctx, j.ref()); err == nil && (j.pair.VM == nil || j.pair.VM.Deleting()) {
+		if j.Predicted().Has(j.ref()) {
+			return j.NotFound(j.ref())
+		}
 		if j.pair = (power.Pair{}); j.DeleteData {
 			j.Warnf("%s does not exist, so no disk was deleted; kubevirt_pvc deletes one that it has left", j.ref())
 		}

@@ -158,6 +158,9 @@ func setbacks(members []*member) (count int) {
 func (f *Fleet) together(ctx context.Context, members []*member) error {
 	return f.pace.each(ctx, members, func(m *member) {
 		m.err = guard.Panics(func() error { return m.work(ctx, m) })()
+		if m.task.Excuse(m.err) {
+			m.err = nil
+		}
 		m.finished = true
 		f.progress(f.pace.finish(m.err), "")
 	})

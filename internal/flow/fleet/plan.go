@@ -13,6 +13,7 @@ import (
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/wait"
+	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -95,7 +96,12 @@ func (f *Fleet) selection() object.Query {
 	return query
 }
 
-func (f *Fleet) warnOfNoMatch() { f.Warn(fmt.Sprintf("there are no %s", f.selection())) }
+func (f *Fleet) warnOfNoMatch() {
+	f.Warn(fmt.Sprintf("there are no %s", f.selection()))
+	if f.ExpectsMatch(f.selection()) {
+		f.RecordUnknown(f.selection().String())
+	}
+}
 
 // follow lists the VMs of a scope. Their VMIs and disks are listed when a VM first needs them.
 func (f *Fleet) follow(ctx context.Context, scope object.Query) (*vmflow.Shared, error) {
@@ -123,11 +129,13 @@ func (f *Fleet) planJob(ctx context.Context, m *member) error {
 	if stored.Deleting() {
 		stored = nil
 	}
-	if m.job.State == power.Absent || stored == nil && !m.job.Describes {
+	if m.job.State == power.Absent || stored == nil && (!m.job.Describes || f.Predicted().Has(m.ref)) {
 		return nil
 	}
 	if stored == nil {
-		if err := m.job.LoadTemplate(ctx, m.task, m.shared); err != nil {
+		if err := m.job.LoadTemplate(ctx, m.task, m.shared); task.IsPredicted(err) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}

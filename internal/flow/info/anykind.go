@@ -19,7 +19,7 @@ func RunAnyKind(ctx context.Context, t *task.Task, opts *Options, given object.R
 	if err := (object.Resource{APIVersion: "v1", Kind: given.Kind}).Named(opts.Namespace, opts.Name).Query().Validate(); err != nil {
 		return err
 	}
-	resource, err := t.Client.Discover(ctx, given.APIVersion, given.Kind)
+	resource, err := t.Discover(ctx, given.APIVersion, given.Kind)
 	switch {
 	case client.IsAPIMissing(err) && t.Waiting.Wait:
 		resource, err = awaitKind(ctx, t, given)

@@ -117,7 +117,9 @@ func isMoving(migration object.Object, ref object.Ref) bool {
 
 func (m *move) readVMI(ctx context.Context) (err error) {
 	if m.vmi, err = m.Client.Get(ctx, virt.VMIs.Named(m.ref.Namespace, m.ref.Name)); err == nil && m.vmi == nil {
-		_, err = m.Require(ctx, m.ref)
+		if _, err = m.Require(ctx, m.ref); err == nil && m.Predicted().Has(virt.VMIs.Named(m.ref.Namespace, m.ref.Name)) {
+			err = m.NotFound(virt.VMIs.Named(m.ref.Namespace, m.ref.Name))
+		}
 	}
 	m.result.SourceNode, m.result.TargetNode = cmp.Or(m.result.SourceNode, nodeOf(m.vmi)), nodeOf(m.vmi)
 	return err

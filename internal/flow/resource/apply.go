@@ -133,5 +133,8 @@ func (r *run) predict(ctx context.Context, e *entry) error {
 		e.outcome.Changed = true
 		r.Record(e.ref.String(), before, after)
 	}
+	if e.outcome.Method == object.Created {
+		r.Foresee(e.ref, e.outcome.Object)
+	}
 	return nil
 }

@@ -131,7 +131,7 @@ func (r *run) discover(ctx context.Context, e *entry, definitions []*entry) (obj
 		e.definedBy = definition
 		return defined, nil
 	}
-	return r.Client.Discover(ctx, e.ref.APIVersion, e.ref.Kind)
+	return r.Task.Discover(ctx, e.ref.APIVersion, e.ref.Kind)
 }
 
 func (r *run) locate(ctx context.Context, e *entry, definitions []*entry) error {

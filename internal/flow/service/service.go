@@ -84,7 +84,7 @@ func (j *job) ensure(ctx context.Context) error {
 	}
 	vm, err := j.Require(ctx, j.vmRef())
 	if err != nil {
-		return err
+		return j.WouldCreate(err, j.ref())
 	}
 	if j.service, err = j.Lasting(ctx, j.ref()); err != nil {
 		return err
@@ -160,6 +160,7 @@ func (r Request) wanted(stored, vm, selector object.Object) (object.Object, erro
 
 func (j *job) remove(ctx context.Context) (err error) {
 	if j.service, err = j.Client.Get(ctx, j.ref()); j.service == nil {
+		j.DeletePredicted(j.ref())
 		return err
 	}
 	if selector := j.service.Map("spec", "selector"); j.VM != "" && !selects(selector, j.vmRef().Stub()) {

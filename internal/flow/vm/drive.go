@@ -161,6 +161,9 @@ func (c *Control) record(goal power.Goal, from power.Pair) {
 	if after == string(power.Started) {
 		after = "running"
 	}
+	if after == "running" && !from.VM.Bool("status", "created") {
+		c.Foresee(c.vmiRef(), nil)
+	}
 	before := from.Power()
 	if before == after {
 		before = "between VMIs"

@@ -21,7 +21,13 @@ func (r *run) ensure(ctx context.Context) error {
 	}
 	outcome, err := r.write(ctx)
 	if err != nil {
-		return explainAge(err)
+		return r.WouldCreate(explainAge(err), r.ref)
+	}
+	if outcome.Predicted {
+		if r.Waiting.Wait {
+			r.result.Guest = guestOf(power.Pair{}, "")
+		}
+		return nil
 	}
 	if outcome.Changed {
 		r.before = outcome.Before

@@ -65,6 +65,8 @@ func findTemplate(ctx context.Context, t *task.Task, places []object.Ref) (*temp
 		switch stored, err := t.Client.Get(ctx, place); {
 		case stored != nil:
 			return template.Read(stored)
+		case t.Predicted().Has(place):
+			return nil, t.NotFound(place)
 		case client.IsForbidden(err):
 			refusal, refused = cmp.Or(refusal, err), append(refused, place.Kind)
 		case client.IsAPIMissing(err):

@@ -53,6 +53,11 @@ func (m *Manager) Ensure(ctx context.Context, request disks.Request) error {
 			return err
 		}
 	}
+	if !m.Volume.Exists() && m.Expects(m.pvcRef) {
+		m.Volume.PVC = object.Merge(request.PVC, m.pvcRef.Stub())
+		m.RecordUnknown(m.pvcRef.String())
+		return nil
+	}
 	if !m.Volume.Exists() || m.Volume.DataVolume == nil && request.Adopts() {
 		if err := m.create(ctx, request); err != nil {
 			return err

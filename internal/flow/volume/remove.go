@@ -27,6 +27,10 @@ func (m *Manager) RemoveIgnoring(ctx context.Context, ignored func(ownership.Use
 		return err
 	}
 	v, already := m.Volume, m.departing()
+	// A DataVolume's prediction takes its PVC's with it.
+	if !v.Exists() && !m.DeletePredicted(m.dataVolumeRef) {
+		m.DeletePredicted(m.pvcRef)
+	}
 	if already.DataVolume != v.DataVolume.UID() || already.PVC != v.PVC.UID() {
 		if err := m.RefuseIfUsed(ctx, ignored); err != nil {
 			return err
