@@ -52,6 +52,7 @@ func run(ctx context.Context, runner *ansible.Runner, opts *options, out *result
 	}
 	query := virt.Snapshots.Named(opts.Namespace, opts.Name).Query()
 	query.LabelSelector = strings.Join(opts.LabelSelectors, ",")
+	t.ExpectsMatch(query) // for its warning
 	found, described, err := snapshot.List(ctx, t, query, opts.VM)
 	out.Snapshots, out.Resources = append([]snapshot.Description{}, described...), t.Redactor.Objects(found)
 	return err

@@ -49,7 +49,16 @@ func TestFirstRunPredictsEachTaskOnAVM(t *testing.T) {
 		{cloneModule, "{snapshot: @, name: copy}", "before", "befor"},
 		{cloneModule, "{vm: @, name: second}", "copy", "cop"},
 		{vmModule, "{name: @, state: started}", "second", "secnd"},
+<<<<<<< HEAD
 		{"kubevirt_vm_credentials", "{vm: @, users: [{name: root, password: not-a-real-one}]}", "web", "wep"},
+=======
+		{"kubevirt_vm_credentials", "{vm: @, guest_user: root, guest_password: not-a-real-one}", "web", "wep"},
+		{snapshotModule, "{name: before, vm: @, state: restored}", "web", "wep"},
+		{snapshotModule, "{latest: true, vm: @, state: restored}", "web", "wep"},
+		{"kubevirt_image", "{vm: @, name: golden}", "web", "wep"},
+		{"kubevirt_image", "{snapshot: @, name: silver}", "before", "befor"},
+		{resourceModule, "{kind: DataSource, name: @, conditions: [{type: Seen, status: true}]}", "golden", "goldn"},
+>>>>>>> 6630638 (fixup! Predict in each flow, and preview every example)
 		{"kubevirt_vm_export", "{vm: @, dest: disk.img}", "web", "wep"},
 		{"kubevirt_vm_console", "{vm: @, send: [{line: hello}]}", "web", "wep"},
 		{resourceModule, "{kind: Service, name: @, json_patch: [{op: add, path: /metadata/labels, value: {}}]}", "ssh", "shh"},
@@ -59,11 +68,12 @@ func TestFirstRunPredictsEachTaskOnAVM(t *testing.T) {
 		preview(c.module, strings.ReplaceAll(c.args, "@", c.predicted)).Changed().Warned(isAPrediction)
 	}
 	for module, args := range map[string]string{
-		"kubevirt_vm_info":         "{name: web, wait: true}",
-		"vmi_info":                 "{label_selectors: [a=b], wait_count: 1}",
-		"kubevirt_resource_info":   "{kind: PersistentVolumeClaim, name: data, wait: true}",
-		"kubevirt_vm_guest_info":   "{vm: web, wait: true}",
-		"kubevirt_vm_console_info": "{vm: web}",
+		"kubevirt_vm_info":          "{name: web, wait: true}",
+		"vmi_info":                  "{label_selectors: [a=b], wait_count: 1}",
+		"kubevirt_resource_info":    "{kind: PersistentVolumeClaim, name: data, wait: true}",
+		"kubevirt_vm_snapshot_info": "{vm: web}",
+		"kubevirt_vm_guest_info":    "{vm: web, wait: true}",
+		"kubevirt_vm_console_info":  "{vm: web}",
 	} {
 		preview(module, args).Unchanged().Warned(isAPrediction)
 	}

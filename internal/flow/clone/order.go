@@ -28,7 +28,7 @@ func (j *job) readOrder(ctx context.Context) (err error) {
 func (j *job) begin(ctx context.Context) error {
 	model, err := j.readModel(ctx)
 	if err != nil {
-		return fmt.Errorf("cannot clone to %s: %w", j.target, err)
+		return j.WouldCreate(fmt.Errorf("cannot clone to %s: %w", j.target, err), j.target)
 	}
 	fields := j.fields(model)
 	// Under another name, since a spent order may still have this one.

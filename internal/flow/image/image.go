@@ -172,7 +172,7 @@ func (j *job) fill(ctx context.Context) error {
 	}
 	if !j.disk.Filled() {
 		if err := j.findSource(ctx); err != nil {
-			return fmt.Errorf("cannot publish %s: %w", j.ref(), err)
+			return j.WouldCreate(fmt.Errorf("cannot publish %s: %w", j.ref(), err), j.diskRef(), j.ref())
 		}
 	} else if j.origin() != "" {
 		j.wanted.Source = found.StoredSource()

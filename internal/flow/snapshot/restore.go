@@ -32,7 +32,7 @@ func Restore(ctx context.Context, t *task.Task, request Request) (Result, error)
 			return err
 		}
 		if j.snapshot == nil {
-			return fmt.Errorf("%s not found: check the name and namespace", j.ref())
+			return j.missingSnapshot(ctx)
 		}
 		r := &restoration{job: j, control: vmflow.NewControl(j.Task, j.vmRef(), nil)}
 		defer r.control.Close()
@@ -42,11 +42,25 @@ func Restore(ctx context.Context, t *task.Task, request Request) (Result, error)
 	})
 }
 
+// missingSnapshot also looks for the VM if the snapshot is only predicted, so that check mode finds a mistyped one.
+func (j *job) missingSnapshot(ctx context.Context) error {
+	if j.VM != "" && j.Predicted().Has(j.ref()) {
+		if _, err := j.Require(ctx, j.vmRef()); err != nil {
+			return err
+		}
+	}
+	return j.NotFound(j.ref())
+}
+
 // findLatest picks the VM's newest complete snapshot.
 func (j *job) findLatest(ctx context.Context) error {
 	vm, err := j.Require(ctx, j.vmRef())
 	if err != nil {
 		return err
+	}
+	// Whose it is has not been remembered.
+	if newer, found := j.Predicted().Find(func(ref object.Ref) bool { return ref == virt.Snapshots.Named(j.Namespace, ref.Name) }); found {
+		return j.NotFound(newer)
 	}
 	all, err := j.snapshotsOf(ctx, vm)
 	if err != nil {

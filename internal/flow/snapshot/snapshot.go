@@ -91,6 +91,7 @@ func Remove(ctx context.Context, t *task.Task, request Request) (Result, error) 
 
 func (j *job) remove(ctx context.Context) error {
 	if err := j.read(ctx); err != nil || j.snapshot == nil {
+		j.DeletePredicted(j.ref())
 		return err
 	}
 	if err := new(survey.Survey).RefuseIfNeeded(ctx, j.Task, j.snapshot); err != nil {

@@ -22,8 +22,11 @@ func Take(ctx context.Context, t *task.Task, request Request) (Result, error) {
 func (j *job) take(ctx context.Context) error {
 	j.result.Pruned, j.result.ExcludedVolumes = []string{}, []string{}
 	vm, err := j.Require(ctx, j.vmRef())
+	if task.IsPredicted(err) && j.GenerateName != "" {
+		j.Name = object.GenerateName(j.GenerateName)
+	}
 	if err != nil {
-		return err
+		return j.WouldCreate(err, j.ref())
 	}
 	earlier, err := j.find(ctx, vm)
 	if err != nil {

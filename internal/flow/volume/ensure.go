@@ -31,8 +31,11 @@ func (m *Manager) Provide(ctx context.Context, request disks.Request) (string, e
 	if err := m.Read(ctx, needOf(request)); err != nil {
 		return "", err
 	}
-	if err := m.Ensure(ctx, request); err != nil || m.CheckMode && m.Changes.Changed() {
+	if err := m.Ensure(ctx, request); err != nil {
 		return "", err
+	}
+	if m.CheckMode && m.Changes.Changed() {
+		return m.pvcRef.String() + " would be created or changed", nil
 	}
 	if m.Waits() {
 		judged, err := m.Await(ctx, m.Waiter, request, m.NewJudge())
