@@ -18,7 +18,7 @@ func (t *Task) GuestOf(ctx context.Context, ref object.Ref) (object.Object, erro
 	}
 	vm, err := t.Require(ctx, ref)
 	if err == nil && power.FromStatus(vm).Heading() == power.Stopped {
-		err = fmt.Errorf("%s is stopped; start it first", ref)
+		err = t.UnlessPredicted(virt.VMIs.Named(ref.Namespace, ref.Name), fmt.Errorf("%s is stopped; start it first", ref))
 	}
 	return nil, err
 }

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"fmt"
 	"net"
 	"strings"
 	"testing"
@@ -8,13 +9,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"virtgo.kubevirt/tests/harness"
 )
 
 // distant returns a kubeconfig that reaches the sandbox over a link with this
 // round-trip time. It delays TCP, so the TCP and TLS handshakes pay for it too.
-func distant(b *testing.B, h *harness.Harness, roundTrip time.Duration) harness.Option {
+func distant(b *testing.B, h *harness.Harness, roundTrip time.Duration) *clientcmdapi.Config {
 	b.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(b, err)
@@ -45,7 +47,27 @@ func distant(b *testing.B, h *harness.Harness, roundTrip time.Duration) harness.
 	for _, cluster := range config.Clusters {
 		cluster.Server = "https://" + listener.Addr().String()
 	}
-	return harness.Kubeconfig(h.WriteKubeconfig(config))
+	return config
+}
+
+// withSlowPlugin returns the kubeconfig with a credential plugin that takes 0.5 s, as those of cloud providers do, for an administrator's token.
+func withSlowPlugin(b *testing.B, h *harness.Harness, config *clientcmdapi.Config) *clientcmdapi.Config {
+	b.Helper()
+	const version = "client.authentication.k8s.io/v1"
+	account := h.ServiceAccount()
+	h.Create(harness.Args{
+		"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding", "metadata": harness.Args{"name": h.Namespace},
+		"roleRef":  harness.Args{"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
+		"subjects": []any{harness.Args{"kind": "User", "name": account.Name}},
+	})
+	answer := h.WriteFile("credential.json", fmt.Sprintf(`{"apiVersion":%q,"kind":"ExecCredential","status":{"token":%q}}`, version, account.Token))
+	config = config.DeepCopy()
+	for name := range config.AuthInfos {
+		config.AuthInfos[name] = &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
+			APIVersion: version, Command: "sh", Args: []string{"-c", `sleep 0.5; cat "$0"`, answer}, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+		}}
+	}
+	return config
 }
 
 // relay delivers what arrives a fixed time later, without limiting how much is on its way.

@@ -27,7 +27,20 @@ func BenchmarkTask(b *testing.B) {
 	}
 	chart(b, "tasks.svg", bars)
 
-	reportTasks("Time per task, with 30 ms of round-trip delay", timeTasks(b, live, empty, "far", 5, distant(b, live, 30*time.Millisecond)))
+	const roundTrip = 30 * time.Millisecond
+	link := distant(b, live, roundTrip)
+	far := timeTasks(b, live, empty, "far", 5, harness.Kubeconfig(live.WriteKubeconfig(link)))
+	reportTasks("Time per task, with 30 ms of round-trip delay", far)
+	slowLogin := timeTasks(b, live, empty, "login", 5, harness.Kubeconfig(live.WriteKubeconfig(withSlowPlugin(b, live, link))))
+	reportTasks("Time per task, with that delay and a credential plugin that takes 0.5 s", slowLogin)
+
+	row := table("What distance costs", "Task", "Loopback", "30 ms of delay", "Round trips above loopback", "With the plugin too")
+	for _, work := range []string{read, unchanged, create, update} {
+		cell := func(all spans) string {
+			return duration(all.seconds(ours+work)) + ", " + ratio(all.seconds(peer+work), all.seconds(ours+work))
+		}
+		row(work, cell(near), cell(far), fmt.Sprintf("%.2f", (far.seconds(ours+work)-near.seconds(ours+work))/roundTrip.Seconds()), cell(slowLogin))
+	}
 }
 
 // timeTasks interleaves the floor, us and the peer in one playbook. A first round, which fills caches, is left out.
@@ -66,7 +79,8 @@ func reportTasks(title string, all spans) {
 
 func BenchmarkExecutable(b *testing.B) {
 	const runs = 21
-	live, empty := harness.New(b), quiet(b)
+	// As in a playbook, the tasks have a keeper. Its own CPU time and memory are not counted.
+	live, empty := harness.New(b).InOneRun(), quiet(b).InOneRun()
 	var names []string
 	for i := range runs + 1 {
 		names = append(names, fmt.Sprintf("vm-%d", i))

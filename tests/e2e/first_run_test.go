@@ -49,18 +49,14 @@ func TestFirstRunPredictsEachTaskOnAVM(t *testing.T) {
 		{cloneModule, "{snapshot: @, name: copy}", "before", "befor"},
 		{cloneModule, "{vm: @, name: second}", "copy", "cop"},
 		{vmModule, "{name: @, state: started}", "second", "secnd"},
-<<<<<<< HEAD
-		{"kubevirt_vm_credentials", "{vm: @, users: [{name: root, password: not-a-real-one}]}", "web", "wep"},
-=======
 		{"kubevirt_vm_credentials", "{vm: @, guest_user: root, guest_password: not-a-real-one}", "web", "wep"},
 		{snapshotModule, "{name: before, vm: @, state: restored}", "web", "wep"},
 		{snapshotModule, "{latest: true, vm: @, state: restored}", "web", "wep"},
 		{"kubevirt_image", "{vm: @, name: golden}", "web", "wep"},
 		{"kubevirt_image", "{snapshot: @, name: silver}", "before", "befor"},
 		{resourceModule, "{kind: DataSource, name: @, conditions: [{type: Seen, status: true}]}", "golden", "goldn"},
->>>>>>> 6630638 (fixup! Predict in each flow, and preview every example)
 		{"kubevirt_vm_export", "{vm: @, dest: disk.img}", "web", "wep"},
-		{"kubevirt_vm_console", "{vm: @, send: [{line: hello}]}", "web", "wep"},
+		{"kubevirt_vm_console", "{vm: @, dialog: [{send: hello}]}", "web", "wep"},
 		{resourceModule, "{kind: Service, name: @, json_patch: [{op: add, path: /metadata/labels, value: {}}]}", "ssh", "shh"},
 	} {
 		t.Log(c.module, c.args)
