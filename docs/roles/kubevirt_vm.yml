@@ -1,5 +1,5 @@
-# Optional: list on events, and get, list and watch on datavolumes.cdi.kubevirt.io, add recent warnings and the
-# importer's own error to a failed wait.
+# Optional: list on events, and get, list and watch on datavolumes.cdi.kubevirt.io, let a wait name a missing
+# Secret or the importer's own error, and add recent warnings to a failure.
 # Cloning a disk from another namespace needs the right to do so there.
 # Get on nodes, in a ClusterRole, tells whether the guest's node meets a new nodeSelector or affinity; without it, a rule
 # that the guest was not placed under counts as pending. List on nodes, and on pods for pod affinity, checks a migration beforehand.

@@ -1,5 +1,6 @@
 # A search without a namespace needs this rule in a ClusterRole.
-# Optional: list on events adds recent warnings to a failed wait. List on nodes, in a ClusterRole, lets a summary
+# Optional: list on events lets a wait name a missing Secret, and adds recent warnings to a failure.
+# List on nodes, in a ClusterRole, lets a summary
 # tell whether a guest's node meets a new nodeSelector or affinity.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

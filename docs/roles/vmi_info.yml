@@ -1,5 +1,5 @@
 # A search without a namespace needs these rules in a ClusterRole.
-# Optional: list on events adds recent warnings to a failed wait.
+# Optional: list on events lets a wait name a missing Secret, and adds recent warnings to a failure.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -52,7 +52,7 @@ func run(ctx context.Context, runner *ansible.Runner, opts *options, res *result
 
 	search := info.Search{Resource: virt.VMs.At(opts.APIVersion), Aim: "be ready", Judge: status.VMReady}
 	if opts.Running != nil && !*opts.Running {
-		search.Aim, search.Judge = "be stopped", status.VMStopped
+		search.Aim, search.Judge, search.AwaitsStop = "be stopped", status.VMStopped, true
 	}
 	vms, err := info.Run(ctx, t, &opts.Lookup, search, &res.Result)
 	if !opts.Summary {

@@ -310,7 +310,8 @@ vms:
         field:
           description:
             - Its path in the VM's template, such as C(spec.domain.cpu.sockets) or C(spec.volumes[data]). It is C(spec)
-              where KubeVirt asks for a restart and the field cannot be told.
+              where KubeVirt asks for a restart and the field cannot be told, or C(instancetype) or C(preference) if
+              that was edited.
           type: str
           returned: success
         needs:

@@ -89,8 +89,8 @@ options:
     elements: str
   delete_all:
     description:
-      - 'Deletes every object of C(kind) in C(namespace), with C(state: absent). It has no effect beside a name or a
-        manifest.'
+      - 'Deletes every object of C(kind) in C(namespace), or in the cluster for a kind without namespaces, with
+        C(state: absent). It has no effect beside a name or a manifest.'
     type: bool
     default: false
     aliases:

@@ -48,6 +48,29 @@ func TestVMWaitFailsEarlyWithTheCause(t *testing.T) {
 	}
 }
 
+func TestEveryWaitNamesACauseThatOnlyThePodShows(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	const template = `{metadata: {labels: {a: b}}, spec: {domain: {memory: {guest: 128Mi}, devices: {}}, volumes: [{name: settings, configMap: {name: nowhere}}]}}`
+	vmRun(h, "run_strategy: Always, definition: {spec: {template: "+template+"}}").Changed()
+	const waits = ", wait: true, wait_timeout: 100, stuck_timeout: 1}"
+	var tasks []*harness.Task
+	for _, c := range [][2]string{
+		{vmModule, "{name: web"},
+		{"kubevirt_fleet", "{vms: [web]"},
+		{"kubevirt_vm_info", "{name: web"},
+		{"vmi_info", "{name: web"},
+		{"kubevirt_resource_info", "{kind: VirtualMachine, name: web"},
+		{resourceModule, "{kind: VirtualMachine, name: web, state: patched"},
+		{resourceModule, "{kind: VirtualMachineInstanceReplicaSet, name: set, definition: {spec: {selector: {matchLabels: {a: b}}, template: " + template + "}}"},
+	} {
+		tasks = append(tasks, h.Start(c[0], c[1]+waits))
+	}
+	for _, task := range tasks {
+		assert.NotContains(t, task.Result().Failed(`configmap "nowhere" not found`).Msg(), "timed out")
+	}
+}
+
 func TestVMWantOfCapacityIsNamedAtTheTimeout(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)

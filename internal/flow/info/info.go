@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"virtgo.kubevirt/internal/ansible"
+	"virtgo.kubevirt/internal/flow/launcher"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/config"
 	"virtgo.kubevirt/internal/kube/object"
@@ -75,6 +76,8 @@ type Search struct {
 	Judge func(match object.Object) verdict.Verdict
 	// AwaitAPI makes a wait outlast a kind that is not served yet.
 	AwaitAPI bool
+	// AwaitsStop says that what keeps a VM from starting is no fault.
+	AwaitsStop bool
 }
 
 // Run fills in the result, after a failed wait too. It returns the matches
@@ -126,6 +129,10 @@ func await(ctx context.Context, t *task.Task, query object.Query, opts *Options,
 	}
 	mirror := mirrors[0]
 
+	judge, pods := search.Judge, launcher.Events{Task: t}
+	if !search.AwaitsStop {
+		judge = func(match object.Object) verdict.Verdict { return pods.Judge(ctx, match, search.Judge(match)) }
+	}
 	var count tally
 	_, err = t.Waiter.Until(ctx, wait.Goal{
 		Subject: query.String(),
@@ -136,7 +143,7 @@ func await(ctx context.Context, t *task.Task, query object.Query, opts *Options,
 			if missing := mirror.Unavailable(); missing != nil {
 				return verdict.Pendingf("%s", client.AsError(missing).Cause)
 			}
-			count = tallyOf(matches, search.Judge)
+			count = tallyOf(matches, judge)
 			return count.verdict(opts.WaitCount)
 		},
 		Evidence: func(ctx context.Context) []string { return wait.RecentWarnings(ctx, t.Client, count.worst()...) },

@@ -30,7 +30,7 @@ func (w Watcher) judgeVanishedJob(ctx context.Context, known object.Object, mirr
 	const unseen = "the job was deleted before its end was seen"
 	query := object.Events.In(known.Namespace())
 	query.FieldSelector = "involvedObject.uid=" + known.UID()
-	events, err := w.Client.List(ctx, query)
+	events, err := w.Task.Client.List(ctx, query)
 	if client.IsForbidden(err) {
 		return verdict.Failedf("%s; raise ttlSecondsAfterFinished, or give the permission to list events", unseen), known
 	}

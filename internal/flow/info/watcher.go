@@ -3,16 +3,17 @@ package info
 import (
 	"context"
 
-	"virtgo.kubevirt/internal/kube/client"
+	"virtgo.kubevirt/internal/flow/launcher"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/kube/wait"
+	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt/status"
 )
 
 // Watcher waits for objects under one deadline. It is safe for concurrent use.
 type Watcher struct {
-	Client *client.Client
+	Task   *task.Task
 	Waiter *wait.Waiter
 	Rule   status.Rule
 }
@@ -29,7 +30,7 @@ func (w Watcher) Until(ctx context.Context, ref object.Ref, known object.Object)
 	if members, found := status.MembersOf(known); found {
 		sources = append(sources, wait.Source{Query: members, Optional: true})
 	}
-	mirrors, err := w.Waiter.Follow(ctx, w.Client, sources...)
+	mirrors, err := w.Waiter.Follow(ctx, w.Task.Client, sources...)
 	if err != nil {
 		return known, err
 	}
@@ -40,6 +41,7 @@ func (w Watcher) Until(ctx context.Context, ref object.Ref, known object.Object)
 	}
 
 	var laggard object.Object
+	pods := launcher.Events{Task: w.Task}
 	_, err = w.Waiter.Until(ctx, wait.Goal{
 		Subject: ref.String(),
 		Aim:     w.Rule.Aim(),
@@ -53,9 +55,9 @@ func (w Watcher) Until(ctx context.Context, ref object.Ref, known object.Object)
 				return judged
 			}
 			judged, laggard = status.WithMembers(w.Rule.Judge(current), members())
-			return judged
+			return pods.Judge(ctx, laggard, pods.Judge(ctx, current, judged))
 		},
-		Evidence: func(ctx context.Context) []string { return wait.RecentWarnings(ctx, w.Client, known, laggard) },
+		Evidence: func(ctx context.Context) []string { return wait.RecentWarnings(ctx, w.Task.Client, known, laggard) },
 	})
 	return known, err
 }

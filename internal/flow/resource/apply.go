@@ -97,7 +97,7 @@ func (r *run) establish(ctx context.Context, definition *entry) (err error) {
 		return nil
 	}
 	limits := wait.Options{WaitTimeout: establishSeconds, StuckTimeout: new(1), Progress: r.opts.Waiting.Progress}
-	watcher := info.Watcher{Client: r.Client, Waiter: r.Within(limits).Waiter}
+	watcher := info.Watcher{Task: r.Task, Waiter: r.Within(limits).Waiter}
 	definition.outcome.Object, err = watcher.Until(ctx, definition.ref, definition.outcome.Object)
 	return err
 }

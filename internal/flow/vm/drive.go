@@ -188,7 +188,10 @@ func (c *Control) await(ctx context.Context, order order, doubtUntil time.Time) 
 		Judge: func() (verdict verdict.Verdict) {
 			c.see(c.feeds.latest(c.pair), hearsay)
 			verdict, arrived = c.judge(order, time.Now().Before(doubtUntil))
-			return c.withPodFault(ctx, verdict)
+			if order.State == power.Stopped {
+				return verdict
+			}
+			return c.feeds.pod.Judge(ctx, c.pair.VMI, verdict)
 		},
 	})
 	return arrived, err

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
-	kubevirtv1 "kubevirt.io/api/core/v1"
 
+	"virtgo.kubevirt/internal/flow/launcher"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
@@ -27,7 +27,7 @@ type feeds struct {
 	faults map[string]string
 	// caughtUp is set once the mirror is known to have got as far as the VM's creation.
 	caughtUp bool
-	pod      podEvents
+	pod      launcher.Events
 }
 
 // follow sets up the feeds, unless an earlier wait has.
@@ -42,7 +42,7 @@ func (c *Control) follow(ctx context.Context, order order) error {
 		} else if err := c.openFeeds(ctx, disks); err != nil {
 			return err
 		}
-		c.feeds.faults = map[string]string{}
+		c.feeds.faults, c.feeds.pod = map[string]string{}, launcher.Events{Task: c.Task, Alone: c.shared == nil}
 	}
 	needsVMI := order.State == power.Started && order.target != nil && order.target.WaitFor == status.IP
 	if err := c.feeds.vmi.Unavailable(); needsVMI && err != nil && !client.AsError(err).Passing() {
@@ -138,12 +138,7 @@ func (c *Control) evidence(ctx context.Context) []string {
 	for _, disk := range c.feeds.disks {
 		about = append(about, disk.Get())
 	}
-	events := wait.WarningsAbout(ctx, c.Client, about...)
-	if status.Phase(c.pair.VMI) == kubevirtv1.Scheduling {
-		_, told := status.PodFault(c.feeds.pod.events)
-		events = append(events, status.PodWarnings(c.readPodEvents(ctx), told)...)
-	}
-	return verdict.DescribeEvents(events)
+	return verdict.DescribeEvents(append(wait.WarningsAbout(ctx, c.Client, about...), c.feeds.pod.Warnings(ctx, c.pair.VMI)...))
 }
 
 // awaitGone waits for the deletion of a VM, which KubeVirt holds back until its VMI has gone.

@@ -23,7 +23,7 @@ func PodFault(events []object.Object) (verdict.Verdict, bool) {
 	var progress time.Time
 	for _, event := range events {
 		switch at := verdict.EventTime(event); {
-		case isPodFault(event) && !at.Before(verdict.EventTime(fault)):
+		case IsPodFault(event) && !at.Before(verdict.EventTime(fault)):
 			fault = event
 		case slices.Contains([]string{"Pulling", "Pulled", "Created", "Started"}, event.String("reason")) && at.After(progress):
 			progress = at
@@ -35,8 +35,8 @@ func PodFault(events []object.Object) (verdict.Verdict, bool) {
 	return verdict.Stuckf("its pod cannot start (%s: %s)", fault.String("reason"), strings.TrimSpace(fault.String("message"))), true
 }
 
-// isPodFault leaves out the mounts that time out, since slow storage gets there by itself.
-func isPodFault(event object.Object) bool {
+// IsPodFault reports whether an event tells of such a fault. Mounts that time out are none, since slow storage gets there by itself.
+func IsPodFault(event object.Object) bool {
 	_, notFound, _ := strings.Cut(string(wording.NotFound), "NAME")
 	reason := event.String("reason")
 	return reason == "FailedCreatePodSandBox" || reason == "FailedMount" && strings.Contains(event.String("message"), notFound)
@@ -46,6 +46,6 @@ func isPodFault(event object.Object) bool {
 func PodWarnings(events []object.Object, faultTold bool) []object.Object {
 	return slices.DeleteFunc(slices.Clone(events), func(event object.Object) bool {
 		repeated := slices.Contains([]string{"FailedScheduling", "Failed"}, event.String("reason"))
-		return event.String("type") != "Warning" || repeated || faultTold && isPodFault(event)
+		return event.String("type") != "Warning" || repeated || faultTold && IsPodFault(event)
 	})
 }
