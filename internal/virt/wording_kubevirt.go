@@ -18,10 +18,11 @@ const (
 	MigrationInFlight    wording.Phrase = "in-flight migration"
 	EmptyDriveRefused    wording.Phrase = "cannot define an empty CD-ROM disk"
 	// These are matched in lower case.
-	gateOff      wording.Phrase = "feature gate"
-	hotplugGate  wording.Phrase = "hotplugvolumes"
-	snapshotGate wording.Phrase = "snapshot"
-	exportGate   wording.Phrase = "vm export"
+	gateOff         wording.Phrase = "feature gate"
+	hotplugGate     wording.Phrase = "hotplugvolumes"
+	declarativeGate wording.Phrase = "declarativehotplugvolumes"
+	snapshotGate    wording.Phrase = "snapshot"
+	exportGate      wording.Phrase = "vm export"
 )
 
 // What KubeVirt's controllers say. Snapshots, restores and clones explain themselves in prose, in the
@@ -56,8 +57,11 @@ func SaysMissing(reason string) bool { return missing.In(reason) || missingForCl
 // MissingGate returns the feature gate that a refusal asks for, or "".
 func MissingGate(refusal string) string {
 	switch refusal = strings.ToLower(refusal); {
-	case gateOff.In(refusal) && hotplugGate.In(refusal):
+	case gateOff.In(refusal) && declarativeGate.In(refusal):
 		return "DeclarativeHotplugVolumes"
+	// Before 1.6 there is no other.
+	case gateOff.In(refusal) && hotplugGate.In(refusal):
+		return "HotplugVolumes"
 	case gateOff.In(refusal) && snapshotGate.In(refusal):
 		return "Snapshot"
 	case gateOff.In(refusal) && exportGate.In(refusal):

@@ -17,6 +17,7 @@ func TestMissingGate(t *testing.T) {
 	for refusal, gate := range map[string]string{
 		"Snapshot/Restore feature gate not enabled":                                        "Snapshot",
 		"Enable DeclarativeHotplugVolumes or HotplugVolumes feature gate to use this API.": "DeclarativeHotplugVolumes",
+		"Unable to Add Volume because HotplugVolumes feature gate is not enabled.":         "HotplugVolumes",
 		"HostDisk feature gate is not enabled":                                             "",
 		"the snapshot is in progress":                                                      "",
 	} {

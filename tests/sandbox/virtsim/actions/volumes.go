@@ -74,6 +74,10 @@ func (s *Server) admitVolumeRequest(ctx context.Context, key client.ObjectKey, c
 	settings, err := virt.ReadSettings(ctx, s.host, key.Namespace)
 	switch add, remove := change.AddVolumeOptions, change.RemoveVolumeOptions; {
 	case err != nil:
+	case settings.Before(6) && !settings.Gates["HotplugVolumes"] && remove != nil:
+		err = BadRequest("Unable to Remove Volume because HotplugVolumes feature gate is not enabled.")
+	case settings.Before(6) && !settings.Gates["HotplugVolumes"]:
+		err = BadRequest("Unable to Add Volume because HotplugVolumes feature gate is not enabled.")
 	case !settings.Gates["DeclarativeHotplugVolumes"] && !settings.Gates["HotplugVolumes"]:
 		err = BadRequest("Enable DeclarativeHotplugVolumes or HotplugVolumes feature gate to use this API.")
 	case remove != nil && remove.Name == "":
