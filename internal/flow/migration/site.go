@@ -109,15 +109,20 @@ func warnUnchecked(t *task.Task, vmi object.Object, rules placement.Rules, verb 
 func Misplaced(ctx context.Context, t *task.Task, vmi, earlier object.Object) ([]string, error) {
 	here := vmi.String("status", "nodeName")
 	rules, err := placement.RulesOf(vmi)
-	if err != nil || here == "" || !rules.Restricts() {
+	if err != nil || here == "" || !rules.Restricts() && !rules.DropsToleration(earlier) {
 		return nil, err
 	}
 	site, err := survey(ctx, t, rules, here)
 	if !client.IsForbidden(err) {
-		if node := site.Node(here); node != nil {
-			return rules.Broken(node, site), err
+		node := site.Node(here)
+		if node == nil {
+			return nil, err
 		}
-		return nil, err
+		fields := rules.Broken(node, site)
+		if rules.NoLongerTolerates(node, earlier) {
+			fields = append(fields, placement.Tolerations)
+		}
+		return fields, err
 	}
 
 	named, complete := rules.ByName()

@@ -23,6 +23,7 @@ import (
 const (
 	NodeSelector = "nodeSelector"
 	Affinity     = "affinity"
+	Tolerations  = "tolerations"
 )
 
 // Rules are what a VMI asks of its node.
@@ -75,6 +76,20 @@ func (r Rules) Broken(node object.Object, site Site) (fields []string) {
 		fields = append(fields, Affinity)
 	}
 	return fields
+}
+
+// DropsToleration reports whether an earlier spec, which may be nil, had a toleration that the VMI lacks.
+func (r Rules) DropsToleration(earlier object.Object) bool {
+	return slices.ContainsFunc(earlier.Items(Tolerations), func(old object.Object) bool {
+		return !slices.ContainsFunc(r.vmi.Items("spec", Tolerations), func(kept object.Object) bool { return object.Equal(old, kept) })
+	})
+}
+
+// NoLongerTolerates reports whether a node has a taint that an earlier spec tolerated, and the VMI does not. Only
+// that tells an edit from a taint which came later, and is no business of the VM's.
+func (r Rules) NoLongerTolerates(node, earlier object.Object) bool {
+	before, err := RulesOf(object.Object{"spec": map[string]any(earlier)})
+	return err == nil && slices.ContainsFunc(bindingTaints(node), func(taint corev1.Taint) bool { return before.tolerates(taint) && !r.tolerates(taint) })
 }
 
 // Misfit says why a node cannot take the VMI in a migration, or returns "".
@@ -131,20 +146,28 @@ func (r Rules) spreadFault(node object.Object) string {
 	return ""
 }
 
-func (r Rules) taintFault(node object.Object) string {
+// bindingTaints returns those that keep pods off a node, a cordon among them.
+func bindingTaints(node object.Object) []corev1.Taint {
 	spec, err := object.As[corev1.NodeSpec](node, "spec")
 	if err != nil {
-		return ""
+		return nil
 	}
 	if spec.Unschedulable {
 		spec.Taints = slices.Insert(spec.Taints, 0, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 	}
-	binding := func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
-	switch taint, found := scheduling.FindMatchingUntoleratedTaint(klog.Logger{}, spec.Taints, r.spec.Tolerations, binding, true); {
-	case found && taint.Key == corev1.TaintNodeUnschedulable:
+	return slices.DeleteFunc(spec.Taints, func(taint corev1.Taint) bool { return taint.Effect == corev1.TaintEffectPreferNoSchedule })
+}
+
+func (r Rules) tolerates(taint corev1.Taint) bool {
+	return scheduling.TolerationsTolerateTaint(klog.Logger{}, r.spec.Tolerations, &taint, true)
+}
+
+func (r Rules) taintFault(node object.Object) string {
+	switch taints := slices.DeleteFunc(bindingTaints(node), r.tolerates); {
+	case len(taints) > 0 && taints[0].Key == corev1.TaintNodeUnschedulable:
 		return fmt.Sprintf("the node %s is cordoned", node.Name())
-	case found:
-		return fmt.Sprintf("its tolerations do not cover the taint %s of the node %s", taint.ToString(), node.Name())
+	case len(taints) > 0:
+		return fmt.Sprintf("its tolerations do not cover the taint %s of the node %s", taints[0].ToString(), node.Name())
 	case node.Label(kubevirtv1.NodeSchedulable) == "false":
 		return fmt.Sprintf("KubeVirt has marked the node %s as not schedulable", node.Name())
 	default:

@@ -73,6 +73,27 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func TestATolerationThatWasDropped(t *testing.T) {
+	t.Parallel()
+	const gpu = "tolerations: [{key: gpu, operator: Exists}]"
+	node := objecttest.Parse(t, "spec: {taints: [{key: gpu, effect: NoSchedule}, {key: drain, effect: NoSchedule}, {key: slow, effect: PreferNoSchedule}]}")
+	for _, c := range []struct {
+		earlier, now     string
+		dropped, matters bool
+	}{
+		{earlier: gpu, now: gpu},
+		{now: gpu},
+		{earlier: gpu, dropped: true, matters: true},
+		{earlier: gpu, now: "tolerations: [{operator: Exists}]", dropped: true},
+		{earlier: "tolerations: [{key: slow, operator: Exists}]", dropped: true},
+	} {
+		rules, earlier := rulesOf(t, c.now), objecttest.Parse(t, "{"+c.earlier+"}")
+		assert.Equal(t, c.dropped, rules.DropsToleration(earlier), "%+v", c)
+		assert.Equal(t, c.matters, rules.NoLongerTolerates(node, earlier), "%+v", c)
+	}
+	assert.False(t, rulesOf(t, "").NoLongerTolerates(node, nil))
+}
+
 func TestWithoutNodes(t *testing.T) {
 	t.Parallel()
 	const host, zone = "{key: kubernetes.io/hostname, operator: ", "{key: zone, operator: Exists}"
