@@ -17,9 +17,9 @@ const (
 	maxDepth = 100
 
 	// The action plugin's private arguments.
-	keyModule   = "_virtgo_module"
-	keyProgress = "_virtgo_progress"
-	keyRunFolder = "_virtgo_run_folder"
+	keyModule     = "_virtgo_module"
+	keyProgress   = "_virtgo_progress"
+	keyRunFolder  = "_virtgo_run_folder"
 	keyRunProcess = "_virtgo_run_process"
 )
 
@@ -68,7 +68,7 @@ type settings struct {
 	checkMode, diffMode, noLog, ignoreUnknown bool
 	progress                                  bool
 	verbosity                                 int
-	playbook Playbook
+	playbook                                  Playbook
 }
 
 // Playbook is the run that a task is part of. It is known only to a task that runs in place on the controller.

@@ -25,7 +25,7 @@ type Runner struct {
 	mu       sync.Mutex
 	progress *progress
 	report   func() Report
-	excuse func(error) bool
+	excuse   func(error) bool
 	warnings []string
 	edits    []func(args map[string]any)
 	find     func(value any) []string

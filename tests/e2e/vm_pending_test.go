@@ -187,6 +187,21 @@ func TestVMWaitsWhileAVolumeIsPlugged(t *testing.T) {
 	vmRun(h, plugged+", wait: true").Unchanged().Equal("pending_changes", []any{}).NoWarnings()
 }
 
+func TestHotplugOnKubeVirt14NamesWhatThatVersionHas(t *testing.T) {
+	h := serverOn(t, "1.4", "Always", "")
+	setFeatureGates(h, "-HotplugVolumes")
+	runPVC(h, "name: data").Changed()
+	// The simulator tells its version to the namespace's own accounts.
+	least := harness.As(h.LeastPrivileged(vmModule))
+	h.Run(diskModule, "{vm: web, name: data}").Failed("turn on the feature gate HotplugVolumes")
+
+	const declared = "wait: true, disks: [{name: data, disk: {bus: scsi}, volume: {persistentVolumeClaim: {claimName: data, hotpluggable: true}}}]"
+	for _, run := range []*harness.Result{vmRun(h, declared, least, harness.Check), vmRun(h, declared, least)} {
+		assert.Equal(t, "volumes[data]:restart", pendingOf(run.Changed().Equal("restart_required", true).Object))
+	}
+	vmRun(h, "spec: {hostname: other}, wait: true", least).Changed().Warned("spec.volumes[data]; KubeVirt plugs a declared volume only from version 1.6")
+}
+
 func TestMigrateRefusesWhatPlacementRulesForbid(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)

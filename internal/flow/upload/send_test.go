@@ -94,7 +94,7 @@ func TestAnswers(t *testing.T) {
 		"not listening":  {text(502, "connection refused"), retryWhileStarting, "502"},
 		"busy":           {text(503, ""), retryWhileBusy, "another upload"},
 		"pod not ready":  {text(503, "context deadline exceeded"), retryWhileStarting, "503"},
-		"no PVC":       {text(503, "rejecting Upload Request for PVC a that doesn&#39;t exist"), giveUp, "doesn't exist"},
+		"no PVC":         {text(503, "rejecting Upload Request for PVC a that doesn&#39;t exist"), giveUp, "doesn't exist"},
 		"filled":         {text(503, "rejecting Upload Request for PVC a that already finished uploading"), readPhase, "already finished"},
 		"ingress limit":  {text(413, "<html>"), giveUp, "Ingress"},
 		"a web site":     {afterReading(text(200, "<html>")), giveUp, "200 OK with an HTML page; check that upload_host"},

@@ -71,7 +71,7 @@ func (r *run) ensure(ctx context.Context) error {
 	if err == nil && r.job.MigrateIfRequired && r.Waits() && order.State == power.Started {
 		err = r.arrive(ctx)
 	}
-	r.warnOfPending()
+	r.warnOfPending(ctx)
 	if err == nil && !r.CheckMode {
 		r.warnOfFailure()
 	}

@@ -3,13 +3,14 @@ package vm
 import (
 	"cmp"
 	"context"
-	"strings"
+	"slices"
 
 	"virtgo.kubevirt/internal/flow/migration"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/virt/live"
+	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
@@ -112,36 +113,45 @@ func (r *run) readPending(ctx context.Context, readsVMI bool) error {
 	return err
 }
 
-func (r *run) warnOfPending() {
+func (r *run) warnOfPending(ctx context.Context) {
 	changes, vm := r.result.PendingChanges, r.pair.VM
 	if fields := changes.Needing(live.Restart); fields != nil {
-		cause, remedy := live.Immovable(vm), "state: restarted"
+		cause, remedy := "", "state: restarted"
 		if r.result.RestartRequired {
 			cause, remedy = vm.Condition("RestartRequired").Message, "restart_if_required: true or "+remedy
-		} else if !strings.HasPrefix(fields[len(fields)-1], "spec.") {
-			cause = ""
+		} else if slices.ContainsFunc(changes, func(change live.Change) bool { return change.Immovable }) {
+			cause = live.Immovable(vm)
 		}
 		r.Warnf("%s has changes that reach the guest only after a restart: %s%s; use %s", r.ref, phrase.SomeOf(fields), phrase.InBrackets(cause), remedy)
 	}
 	if fields := changes.Needing(live.Migration); fields != nil {
-		r.Warnf("%s has changes that reach the guest only after a live migration: %s; %s", r.ref, phrase.SomeOf(fields),
-			cmp.Or(r.stranded, "use migrate_if_required: true or state: restarted"))
+		remedy := "use migrate_if_required: true or state: restarted"
+		if status.Paused(vm) {
+			remedy = "it is paused; use migrate_if_required: true with state: started, or state: restarted"
+		}
+		r.Warnf("%s has changes that reach the guest only after a live migration: %s; %s", r.ref, phrase.SomeOf(fields), cmp.Or(r.stranded, remedy))
 	}
 	if fields := changes.Needing(live.Hotplug); fields != nil {
-		r.Warnf("%s has changes that are not hot-plugged yet: %s; %s", r.ref, phrase.SomeOf(fields), r.hotplugAdvice(fields))
+		r.Warnf("%s has changes that are not hot-plugged yet: %s; %s", r.ref, phrase.SomeOf(fields), cmp.Or(r.ignoredVolumes(ctx), r.hotplugAdvice()))
 	}
 }
 
-func (r *run) hotplugAdvice(fields []string) string {
-	switch {
-	case r.CheckMode || !r.result.PendingChanges.Has(live.Hotplug, false):
+// ignoredVolumes says why KubeVirt is not going to take up the pending volumes, or returns "".
+func (r *run) ignoredVolumes(ctx context.Context) string {
+	if !slices.ContainsFunc(r.result.PendingChanges, live.Change.AwaitsVolumeUptake) {
+		return ""
+	}
+	return r.Cluster(ctx).IgnoresVolumes(r.pair.VM)
+}
+
+func (r *run) hotplugAdvice() string {
+	switch changes := r.result.PendingChanges; {
+	case r.CheckMode || !changes.Has(live.Hotplug, false):
 		return "a task with wait: true waits while KubeVirt plugs them"
-	case !strings.HasPrefix(fields[len(fields)-1], "spec.volumes"):
-		return "the guest's operating system has not taken them up; state: restarted applies them"
-	case r.pair.VM.String("spec", "updateVolumesStrategy") == "Migration":
-		return "KubeVirt plugs no declared volume while the VM has updateVolumesStrategy: Migration; remove that, or use state: restarted"
-	default:
-		return "KubeVirt plugs a declared volume only under the feature gate DeclarativeHotplugVolumes (from 1.6) without HotplugVolumes, " +
+	case slices.ContainsFunc(changes, live.Change.AwaitsVolumeUptake):
+		return "KubeVirt plugs a declared volume only under the feature gate DeclarativeHotplugVolumes without HotplugVolumes, " +
 			"and once its DataVolume is filled; kubevirt_vm_disk works under either gate"
+	default:
+		return "the guest's operating system has not taken them up; state: restarted applies them"
 	}
 }

@@ -152,7 +152,10 @@ func (r *run) awaitChanges(ctx context.Context, fresh bool, migrated object.Obje
 				return verdict.Verdict{State: verdict.Done}
 			}
 			changes, vmi := r.result.PendingChanges, r.pair.VMI
-			if filling, found := r.fillingDisk(); found && changes.Has(live.Hotplug, false) {
+			if r.ignoredVolumes(ctx) != "" {
+				changes = slices.DeleteFunc(slices.Clone(changes), live.Change.AwaitsVolumeUptake)
+			}
+			if filling, found := r.fillingDisk(); found && slices.ContainsFunc(changes, live.Change.AwaitsVolumeUptake) {
 				patientUntil = time.Now().Add(uptakePatience)
 				return filling
 			}

@@ -117,9 +117,9 @@ func TestRefusals(t *testing.T) {
 		"old upload":             {withAnnotations(`{` + annUploadTarget + `: ""}`), `{}`, `{upload: yes}`, ""},
 		"old clone":              {withAnnotations(`{` + annCloneRequest + `: gold/a}`), `{}`, `{pvc: {namespace: gold, name: a}}`, ""},
 		"old clone, other place": {withAnnotations(`{` + annCloneRequest + `: gold/a}`), `{}`, `{pvc: a}`, "cdi_source.pvc.namespace is gold"},
-		"a plain PVC":          {withAnnotations(`{}`), `{}`, `{blank: yes}`, "is not imported over"},
+		"a plain PVC":            {withAnnotations(`{}`), `{}`, `{blank: yes}`, "is not imported over"},
 		"import by annotation":   {withAnnotations(`{}`), `{metadata: {annotations: {` + annImportSource + `: none}}}`, "", "would let CDI write over"},
-		"growth before a PVC":  {Volume{DataVolume: filled.DataVolume}, ofSize("2Gi"), "", "only a bound PVC can grow"},
+		"growth before a PVC":    {Volume{DataVolume: filled.DataVolume}, ofSize("2Gi"), "", "only a bound PVC can grow"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

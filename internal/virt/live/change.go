@@ -3,6 +3,7 @@ package live
 
 import (
 	"slices"
+	"strings"
 
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
@@ -29,6 +30,13 @@ type Change struct {
 	Needs Need `json:"needs"`
 	// Accepted says that KubeVirt has taken the change up on the VMI. Until then only the VM has it.
 	Accepted bool `json:"-"`
+	// Immovable says that a migration would do, if the guest could migrate.
+	Immovable bool `json:"-"`
+}
+
+// AwaitsVolumeUptake reports whether KubeVirt has yet to start plugging or unplugging a volume.
+func (c Change) AwaitsVolumeUptake() bool {
+	return c.Needs == Hotplug && !c.Accepted && strings.HasPrefix(c.Field, field{path: volumes}.String())
 }
 
 // Changes are ordered by field.
@@ -85,7 +93,7 @@ func MayLack(vm object.Object) bool {
 func byMigration(holder object.Object, changed field, accepted bool) Change {
 	// A storage migration also moves a guest whose disks tie it to its node.
 	if Immovable(holder) != "" && changed.path != volumes {
-		return Change{Field: changed.String(), Needs: Restart}
+		return Change{Field: changed.String(), Needs: Restart, Immovable: true}
 	}
 	return Change{Field: changed.String(), Needs: Migration, Accepted: accepted}
 }

@@ -17,6 +17,7 @@ const (
 	disks       = "domain.devices.disks"
 	networks    = "networks"
 	interfaces  = "domain.devices.interfaces"
+	inputs      = "domain.devices.inputs"
 )
 
 // field is a dotted path in a VMI's spec, and the name of an item if the path leads to a list of named ones.
@@ -117,7 +118,8 @@ func asMap(value any) object.Object {
 }
 
 // againstVMI returns the fields in which a VM's template differs from its VMI, but for what KubeVirt fills in.
-func againstVMI(vm, vmi object.Object) []field {
+// before, which may be nil, is the VM before an edit: what that had in its template was not filled in.
+func againstVMI(vm, vmi, before object.Object) []field {
 	want, have := templateSpec(vm).Clone(), vmi.Map("spec").Clone()
 	if want == nil || have == nil {
 		return nil
@@ -128,7 +130,7 @@ func againstVMI(vm, vmi object.Object) []field {
 		delete(nic, "state")
 	}
 	return differ{excused: func(path string, value any) bool {
-		return Unexpanded(vm) || isDefault(path, value, want)
+		return Unexpanded(vm) || isDefault(path, value, want) && templateSpec(before).Get(keys(path)...) == nil
 	}}.fields("", want, have)
 }
 
@@ -137,11 +139,14 @@ func Unexpanded(vm object.Object) bool {
 	return vm.Get("spec", "instancetype") != nil || vm.Get("spec", "preference") != nil
 }
 
-// addImplicitDevices gives a template the pod network and the disks that KubeVirt adds to a VMI unasked.
+// addImplicitDevices gives a template the pod network, the tablet and the disks that KubeVirt adds to a VMI unasked.
 func addImplicitDevices(want, have object.Object) {
 	if len(want.Items(networks)) == 0 && want.Get("domain", "devices", "autoattachPodInterface") != false && named(have, networks, "default") != nil {
 		want.Set([]object.Object{named(have, networks, "default")}, networks)
 		want.Set([]object.Object{named(have, interfaces, "default")}, keys(interfaces)...)
+	}
+	if len(want.Items(keys(inputs)...)) == 0 && want.Bool("domain", "devices", "autoattachInputDevice") {
+		want.Set(have.Get(keys(inputs)...), keys(inputs)...)
 	}
 	for _, disk := range have.Items(keys(disks)...) {
 		if name := disk.String("name"); named(want, volumes, name) != nil && named(want, disks, name) == nil {
@@ -158,17 +163,20 @@ func isDefault(path string, value any, template object.Object) bool {
 	case sockets:
 		resources := template.Map("domain", "resources")
 		return object.Equal(value, int64(1)) || resources.Get("limits", "cpu") != nil || resources.Get("requests", "cpu") != nil
-	case "domain.cpu.model":
-		return value == "host-model"
-	case "architecture", "evictionStrategy", "startStrategy", "domain.machine.type", "domain.firmware.uuid", "domain.cpu.maxSockets",
+	case "domain.firmware.bootloader.efi.secureBoot":
+		return template.String("architecture") == "arm64"
+	// Other features depend on these.
+	case "domain.features.hyperv.vpindex.enabled", "domain.features.hyperv.synic.enabled", "domain.features.hyperv.vapic.enabled":
+		return template.Get("domain", "features", "hyperv") != nil
+	case "architecture", "evictionStrategy", "startStrategy", "domain.machine.type", "domain.firmware.uuid", "domain.cpu.maxSockets", "domain.cpu.model",
 		guestMemory, "domain.memory.maxGuest", "domain.resources", "domain.resources.requests.memory", "domain.resources.requests.cpu",
 		"domain.features.acpi.enabled", disks + ".disk.bus", disks + ".cdrom.bus", disks + ".cdrom.readonly", disks + ".cdrom.tray",
-		volumes + ".containerDisk.imagePullPolicy":
+		disks + ".lun.bus", inputs + ".bus", inputs + ".type", volumes + ".containerDisk.imagePullPolicy":
 		return true
 	}
-	// A feature, timer or probe that the template has gets the rest of its settings.
+	// A feature, timer, watchdog or probe that the template has gets the rest of its settings.
 	steps := keys(path)
-	completed := slices.ContainsFunc([]string{"domain.features.", "domain.clock.", "readinessProbe.", "livenessProbe."},
+	completed := slices.ContainsFunc([]string{"domain.features.", "domain.clock.", "domain.devices.watchdog.", "readinessProbe.", "livenessProbe."},
 		func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 	return completed && template.Get(steps[:len(steps)-1]...) != nil
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	kubevirtv1 "kubevirt.io/api/core/v1"
+
+	"virtgo.kubevirt/internal/kube/object"
 )
 
 // The gates for hot-plugging volumes. Where both are on, the older one wins, and only addvolume and removevolume reach a guest.
@@ -27,6 +29,23 @@ func (c Cluster) EmptyDrives() bool {
 
 // PlugsEdits reports whether an edit of a VM's hotpluggable volumes reaches its guest.
 func (c Cluster) PlugsEdits() bool { return c.EmptyDrives() && !c.Listed(RequestGate) }
+
+// IgnoresVolumes says why an edit of a VM's hotpluggable volumes does not reach its guest. It is "" if it does, or nothing tells.
+func (c Cluster) IgnoresVolumes(vm object.Object) string {
+	const remedy = "use kubevirt_vm_disk or state: restarted"
+	switch {
+	case c.Before(6):
+		return "KubeVirt plugs a declared volume only from version 1.6; " + remedy
+	case c.Listed(RequestGate):
+		return "KubeVirt plugs no declared volume while the feature gate " + RequestGate + " is on; " + remedy
+	case !c.PlugsEdits():
+		return "KubeVirt plugs no declared volume while the feature gate " + DeclarativeGate + " is off; use state: restarted"
+	case migratesVolumes(vm):
+		return "KubeVirt plugs no declared volume while the VM has updateVolumesStrategy: Migration; remove that, or use state: restarted"
+	default:
+		return ""
+	}
+}
 
 // Evicts reports whether KubeVirt stops a guest whose change needs a migration.
 func (c Cluster) Evicts() bool {

@@ -70,27 +70,70 @@ func TestPending(t *testing.T) {
 		restart               bool
 		want                  string
 	}{
-		"defaults are no difference":   {restart: true, want: "spec:restart"},
-		"a field that our types lack":  {template: "domain: {fromTheFuture: {level: 2}}", restart: true, want: "domain.fromTheFuture.level:restart"},
-		"a removed field":              {vmi: "hostname: old, domain: {features: {smm: {enabled: true}}}", restart: true, want: "domain.features.smm.enabled:restart hostname:restart"},
-		"a webhook's rewriting":        {vmi: "priorityClassName: high, domain: {machine: {type: other}}"},
-		"another spelling of a size":   {template: "domain: {memory: {guest: 2048Mi}}"},
-		"the order of disks":           {template: "domain: {devices: {disks: [{name: iso, cdrom: {}}, {name: root}]}}", want: "domain.devices.disks:restart"},
-		"memory that failed to plug":   {template: "domain: {memory: {guest: 3Gi}}", vmi: "domain: {memory: {guest: 3Gi}}", status: `conditions: [{type: HotMemoryChange, status: "False"}]`, restart: true, want: "domain.memory.guest:restart"},
-		"memory that is not yet taken": {template: "domain: {memory: {guest: 3Gi}}", vmi: "domain: {memory: {guest: 3Gi}}", status: "memory: {guestRequested: 3Gi}", want: "domain.memory.guest:hotplug"},
-		"a medium to insert":           {template: volumesWithISO, want: "volumes[iso]:hotplug"},
-		"a medium that is in":          {template: volumesWithISO, vmi: volumesWithISO, status: "volumeStatus: [{name: iso, phase: Ready, hotplugVolume: {}}]"},
-		"a medium on its way out":      {status: "volumeStatus: [{name: iso, phase: Detaching, hotplugVolume: {}}]", want: "volumes[iso]:hotplug"},
-		"a volume of the VMI alone":    {vmi: volumesWithISO},
-		"a storage migration":          {status: "migratedVolumes: [{volumeName: root}]", want: "volumes[root]:migration"},
-		"a new NIC":                    {template: twoNICs("bridge: {}"), want: nic + ":migration"},
-		"a NIC that cannot be plugged": {template: twoNICs("binding: {name: macvtap}"), want: nic + ":restart"},
-		"a NIC that is in the pod":     {template: twoNICs("bridge: {}"), vmi: twoNICs("bridge: {}"), status: "interfaces: [{name: lab, infoSource: multus-status}]", want: nic + ":hotplug"},
-		"a NIC to unplug":              {template: twoNICs("bridge: {}, state: absent"), vmi: twoNICs("bridge: {}"), status: "interfaces: [{name: lab, infoSource: domain}]", want: nic + ":hotplug"},
-		"a NIC to bring back":          {template: twoNICs("bridge: {}"), vmi: twoNICs("bridge: {}, state: absent"), status: "interfaces: [{name: lab, infoSource: multus-status}]", want: nic + ":migration"},
+		"defaults are no difference":     {restart: true, want: "spec:restart"},
+		"a field that our types lack":    {template: "domain: {fromTheFuture: {level: 2}}", restart: true, want: "domain.fromTheFuture.level:restart"},
+		"a removed field":                {vmi: "hostname: old, domain: {features: {smm: {enabled: true}}}", restart: true, want: "domain.features.smm.enabled:restart hostname:restart"},
+		"a tablet's defaults":            {template: "hostname: a, domain: {devices: {inputs: [{name: t}]}}", vmi: "domain: {devices: {inputs: [{name: t, bus: usb, type: tablet}]}}", restart: true, want: "hostname:restart"},
+		"a tablet that is added unasked": {template: "hostname: a, domain: {devices: {autoattachInputDevice: true}}", vmi: "domain: {devices: {autoattachInputDevice: true, inputs: [{name: default-0}]}}", restart: true, want: "hostname:restart"},
+		"what Hyper-V depends on":        {template: "hostname: a, domain: {features: {hyperv: {ipi: {}}}}", vmi: "domain: {features: {hyperv: {ipi: {enabled: true}, vpindex: {enabled: true}}}}", restart: true, want: "hostname:restart"},
+		"a watchdog's action":            {template: "hostname: a, domain: {devices: {watchdog: {name: w, i6300esb: {}}}}", vmi: "domain: {devices: {watchdog: {name: w, i6300esb: {action: reset}}}}", restart: true, want: "hostname:restart"},
+		"ARM's defaults":                 {template: "hostname: a, architecture: arm64", vmi: "architecture: arm64, domain: {cpu: {model: host-passthrough}, firmware: {bootloader: {efi: {secureBoot: false}}}}", restart: true, want: "hostname:restart"},
+		"a disk that CDI is filling":     {template: "volumes: [{name: root, dataVolume: {name: new}}, {name: init, cloudInitNoCloud: {userData: a}}]", want: "volumes[root]:restart"},
+		"a volume under Stage on 1.4":    {template: volumesWithISO, restart: true, want: "volumes[iso]:restart"},
+		"a webhook's rewriting":          {vmi: "priorityClassName: high, domain: {machine: {type: other}}"},
+		"another spelling of a size":     {template: "domain: {memory: {guest: 2048Mi}}"},
+		"the order of disks":             {template: "domain: {devices: {disks: [{name: iso, cdrom: {}}, {name: root}]}}", want: "domain.devices.disks:restart"},
+		"memory that failed to plug":     {template: "domain: {memory: {guest: 3Gi}}", vmi: "domain: {memory: {guest: 3Gi}}", status: `conditions: [{type: HotMemoryChange, status: "False"}]`, restart: true, want: "domain.memory.guest:restart"},
+		"memory that is not yet taken":   {template: "domain: {memory: {guest: 3Gi}}", vmi: "domain: {memory: {guest: 3Gi}}", status: "memory: {guestRequested: 3Gi}", want: "domain.memory.guest:hotplug"},
+		"a medium to insert":             {template: volumesWithISO, want: "volumes[iso]:hotplug"},
+		"a medium that is in":            {template: volumesWithISO, vmi: volumesWithISO, status: "volumeStatus: [{name: iso, phase: Ready, hotplugVolume: {}}]"},
+		"a medium on its way out":        {status: "volumeStatus: [{name: iso, phase: Detaching, hotplugVolume: {}}]", want: "volumes[iso]:hotplug"},
+		"a volume of the VMI alone":      {vmi: volumesWithISO},
+		"a storage migration":            {status: "migratedVolumes: [{volumeName: root}]", want: "volumes[root]:migration"},
+		"a new NIC":                      {template: twoNICs("bridge: {}"), want: nic + ":migration"},
+		"a NIC that cannot be plugged":   {template: twoNICs("binding: {name: macvtap}"), want: nic + ":restart"},
+		"a NIC that is in the pod":       {template: twoNICs("bridge: {}"), vmi: twoNICs("bridge: {}"), status: "interfaces: [{name: lab, infoSource: multus-status}]", want: nic + ":hotplug"},
+		"a NIC to unplug":                {template: twoNICs("bridge: {}, state: absent"), vmi: twoNICs("bridge: {}"), status: "interfaces: [{name: lab, infoSource: domain}]", want: nic + ":hotplug"},
+		"a NIC to bring back":            {template: twoNICs("bridge: {}"), vmi: twoNICs("bridge: {}, state: absent"), status: "interfaces: [{name: lab, infoSource: multus-status}]", want: nic + ":migration"},
 	} {
 		facts := Facts{VM: vmWith(t, c.template), VMI: vmiWith(t, c.vmi, c.status), RestartRequired: c.restart}
 		assert.Equal(t, c.want, worded(Pending(facts)), name)
+	}
+}
+
+func TestOnlyAnEditTellsARemovedValueFromADefault(t *testing.T) {
+	t.Parallel()
+	const model = "domain: {cpu: {model: EPYC}}"
+	facts := Facts{VM: vmWith(t), VMI: vmiWith(t, model, ""), RestartRequired: true}
+	assert.Equal(t, "spec:restart", worded(Pending(facts)))
+	facts.Before = vmWith(t, model)
+	assert.Equal(t, "domain.cpu.model:restart", worded(Pending(facts)))
+}
+
+func TestTheDeschedulersAnnotationsNeedNoRestart(t *testing.T) {
+	t.Parallel()
+	vm := vmWith(t)
+	vm.Set(map[string]any{"descheduler.alpha.kubernetes.io/evict": "true", "note": "a"}, "spec", "template", "metadata", "annotations")
+	assert.Equal(t, "metadata.annotations[note]:restart", worded(Pending(Facts{VM: vm, VMI: vmiWith(t, "", "")})))
+}
+
+func TestIgnoresVolumes(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		minor                 int
+		gates, strategy, want string
+	}{
+		{minor: 9},
+		{minor: 6, gates: DeclarativeGate},
+		{minor: 5, gates: RequestGate, want: "only from version 1.6"},
+		{minor: 8, gates: RequestGate + ", " + DeclarativeGate, want: "gate HotplugVolumes is on"},
+		{minor: 8, want: "gate DeclarativeHotplugVolumes is off"},
+		{minor: 9, strategy: "Migration", want: "updateVolumesStrategy"},
+	} {
+		cluster := Cluster{Minor: c.minor, KubeVirt: objecttest.Parse(t, "spec: {configuration: {developerConfiguration: {featureGates: ["+c.gates+"]}}}")}
+		why := cluster.IgnoresVolumes(objecttest.Parse(t, "spec: {updateVolumesStrategy: '"+c.strategy+"'}"))
+		assert.Contains(t, why, c.want, "%+v", c)
+		assert.Equal(t, c.want == "", why == "", "%+v", c)
 	}
 }
 

@@ -21,7 +21,7 @@ type Facts struct {
 	// RestartRequired is KubeVirt's word, or a prediction of it. Without it, a difference in a field that cannot
 	// change live is taken for a webhook's rewriting of the VMI, which a restart would only repeat.
 	RestartRequired bool
-	// Misplaced are the template's rules that the guest's node breaks: nodeSelector, affinity, or both.
+	// Misplaced are the template's rules that the guest's node breaks, among nodeSelector, affinity and tolerations.
 	Misplaced []string
 }
 
@@ -54,7 +54,7 @@ func Asked(before, vm object.Object, restartRequired bool) Changes {
 
 func compareSpecs(f Facts) *comparison {
 	c := &comparison{Facts: f, want: templateSpec(f.VM), have: f.VMI.Map("spec"), changes: Changes{}}
-	for _, changed := range againstVMI(f.VM, f.VMI) {
+	for _, changed := range againstVMI(f.VM, f.VMI, f.Before) {
 		c.requested(changed)
 	}
 	// The order decides what boots, but KubeVirt asks for no restart.
@@ -77,7 +77,7 @@ func bootDisks(spec, other object.Object) (names []string) {
 
 func (c *comparison) finish() Changes {
 	if c.RestartRequired && !c.explained {
-		c.add(Change{Field: c.hiddenCause(), Needs: Restart})
+		c.explainRestart()
 	}
 	c.metadata("labels")
 	c.metadata("annotations")
@@ -133,15 +133,19 @@ func (c *comparison) requested(changed field) {
 		changed.path == volumes && movesStorage(c.VM, want, have),
 		changed.path == networks && named(c.want, networks, changed.item).Get("multus") != nil && c.Before != nil:
 		c.migrate(changed, false)
-	// Nor does it ask for one when a new NIC has a binding that it cannot plug.
-	case changed.path == interfaces && named(c.have, interfaces, changed.item) == nil:
+	// Nor does it ask for one when a new NIC has a binding that it cannot plug, or while CDI is filling a new disk.
+	case changed.path == interfaces && named(c.have, interfaces, changed.item) == nil,
+		changed.path == volumes && want != nil && (have == nil || vmspec.PVCOf(want) != vmspec.PVCOf(have)):
 		c.add(Change{Field: changed.String(), Needs: Restart})
 	}
 }
 
+func migratesVolumes(vm object.Object) bool {
+	return vm.String("spec", "updateVolumesStrategy") == string(kubevirtv1.UpdateVolumesStrategyMigration)
+}
+
 func movesStorage(vm, to, from object.Object) bool {
-	return vm.String("spec", "updateVolumesStrategy") == string(kubevirtv1.UpdateVolumesStrategyMigration) &&
-		vmspec.PVCOf(to) != "" && vmspec.PVCOf(from) != ""
+	return migratesVolumes(vm) && vmspec.PVCOf(to) != "" && vmspec.PVCOf(from) != ""
 }
 
 // size compares the CPUs and memory of the VMI's spec with those that the guest has.
@@ -189,6 +193,19 @@ func (c *comparison) volumes() {
 	}
 }
 
+// explainRestart accounts for a RestartRequired that no difference has explained.
+func (c *comparison) explainRestart() {
+	// Before 1.7, under the rollout strategy Stage, KubeVirt asks for one in place of plugging a declared volume.
+	for i, change := range c.changes {
+		if change.AwaitsVolumeUptake() {
+			c.changes[i].Needs, c.explained = Restart, true
+		}
+	}
+	if !c.explained {
+		c.add(Change{Field: c.hiddenCause(), Needs: Restart})
+	}
+}
+
 // hiddenCause names what needs a restart when no difference shows it.
 func (c *comparison) hiddenCause() string {
 	for _, matcher := range []string{"instancetype", "preference"} {
@@ -212,10 +229,15 @@ func (c *comparison) metadata(kind string) {
 	path := []string{"spec", "template", "metadata", kind}
 	want, have := c.VM.Map(path...), c.VMI.Map("metadata", kind)
 	for key := range object.Merge(c.Before.Map(path...), want) {
-		if want[key] != have[key] && !strings.HasPrefix(key, "kubevirt.io/pci-") {
+		if want[key] != have[key] && !isKeptInStep(key) {
 			c.add(Change{Field: "metadata." + kind + "[" + key + "]", Needs: Restart})
 		}
 	}
+}
+
+// isKeptInStep reports whether KubeVirt itself copies an annotation between a template and its running VMI.
+func isKeptInStep(key string) bool {
+	return strings.HasPrefix(key, "kubevirt.io/pci-") || strings.HasPrefix(key, "descheduler.alpha.kubernetes.io/")
 }
 
 // AsWanted returns as much of a VMI as decides where it may run, under the rules of its VM's template.

@@ -24,7 +24,7 @@ func PredictRestart(before, after, vmi object.Object, cluster Cluster) bool {
 	}
 	if vmspec.RestartRequired(before) {
 		// From 1.8, undoing the edit clears the condition. That shows only if the edit itself does.
-		return cluster.Before(8) || !needsRestart(before, have, againstVMI(before, vmi)) || needsRestart(after, have, againstVMI(after, vmi))
+		return cluster.Before(8) || !needsRestart(before, have, againstVMI(before, vmi, nil)) || needsRestart(after, have, againstVMI(after, vmi, before))
 	}
 	from, want := templateSpec(before), templateSpec(after)
 	return !object.Equal(before.Get("spec", "preference"), after.Get("spec", "preference")) ||

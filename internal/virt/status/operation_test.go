@@ -51,7 +51,7 @@ func TestSnapshot(t *testing.T) {
 		"not locked": {`{status: {phase: InProgress, conditions: [{type: Progressing, status: "False", reason: Source not locked}]}}`, verdict.Pending, "Source not locked"},
 		"no source": {`{spec: {source: {kind: VirtualMachine, name: web}},
 			status: {phase: InProgress, conditions: [{type: Progressing, status: "False", reason: Source does not exist}]}}`, verdict.Stuck, "VirtualMachine web"},
-		"no PVC":      {`{status: {conditions: [{type: Progressing, status: "False", reason: "Source not locked source a/b volume doesnt exist: data"}]}}`, verdict.Stuck, "volume doesnt exist: data"},
+		"no PVC":        {`{status: {conditions: [{type: Progressing, status: "False", reason: "Source not locked source a/b volume doesnt exist: data"}]}}`, verdict.Stuck, "volume doesnt exist: data"},
 		"storage error": {`{status: {phase: InProgress, error: {message: pool is full}}}`, verdict.Stuck, "pool is full"},
 		"not usable":    {`{status: {phase: Succeeded, readyToUse: false}}`, verdict.Pending, "not yet made it ready"},
 		"ready":         {`{status: {phase: Succeeded, readyToUse: true}}`, verdict.Done, "ready to use"},

@@ -47,7 +47,7 @@ func TestVMI(t *testing.T) {
 		"crashed":       {`status: {phase: Failed, reason: NodeUnresponsive}`, verdict.Stuck, "failed (NodeUnresponsive)"},
 		"bad image":     {`status: {phase: Scheduling, conditions: [` + noImage + `]}`, verdict.Stuck, "ErrImagePull: not found"},
 		"no capacity":   {`status: {phase: Scheduling, conditions: [` + noNode + `]}`, verdict.Pending, "no node fits"},
-		"missing PVC": {`status: {conditions: [` + noNode + `, {type: Synchronized, status: "False", reason: FailedPvcNotFound}]}`, verdict.Stuck, "FailedPvcNotFound"},
+		"missing PVC":   {`status: {conditions: [` + noNode + `, {type: Synchronized, status: "False", reason: FailedPvcNotFound}]}`, verdict.Stuck, "FailedPvcNotFound"},
 		"quota":         {`status: {conditions: [{type: Synchronized, status: "False", message: "forbidden: exceeded quota: q"}]}`, verdict.Pending, "exceeded quota"},
 		"slow probe":    {`{spec: {readinessProbe: {initialDelaySeconds: 120}}, status: {phase: Running}}`, verdict.Pending, "initial delay 120 s"},
 	}.check(t, VMIReady)
@@ -119,7 +119,7 @@ func TestVMStopped(t *testing.T) {
 	cases{
 		"stopped":              {vmWith("Halted", "printableStatus: Stopped", noVMI), verdict.Done, "stopped"},
 		"halted, provisioning": {vmWith("Halted", "printableStatus: Provisioning", noVMI), verdict.Done, "stopped"},
-		"VMI still there": {vmWith("Halted", "printableStatus: Stopped, created: true", terminating), verdict.Pending, "Stopped"},
+		"VMI still there":      {vmWith("Halted", "printableStatus: Stopped, created: true", terminating), verdict.Pending, "Stopped"},
 		"finished for good":    {vmWith("Once", "printableStatus: Stopped, created: true", terminating), verdict.Done, "stopped"},
 		"about to start":       {vmWith("Always", "printableStatus: Stopped", noVMI), verdict.Pending, "going to start"},
 		"mid-restart":          {vmWith("Manual", "printableStatus: Stopped, stateChangeRequests: [{action: Start}]", noVMI), verdict.Pending, "queued"},

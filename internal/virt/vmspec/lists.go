@@ -18,12 +18,12 @@ func inVMISpec(dotted string) []string {
 type namedList string
 
 const (
-	disks      namedList = vmiSpec + ".domain.devices.disks"
-	interfaces namedList = vmiSpec + ".domain.devices.interfaces"
-	volumes    namedList = vmiSpec + ".volumes"
-	networks   namedList = vmiSpec + ".networks"
+	disks       namedList = vmiSpec + ".domain.devices.disks"
+	interfaces  namedList = vmiSpec + ".domain.devices.interfaces"
+	volumes     namedList = vmiSpec + ".volumes"
+	networks    namedList = vmiSpec + ".networks"
 	filesystems namedList = vmiSpec + ".domain.devices.filesystems"
-	templates  namedList = "spec.dataVolumeTemplates"
+	templates   namedList = "spec.dataVolumeTemplates"
 )
 
 func (l namedList) path() []string { return strings.Split(string(l), ".") }
