@@ -47,6 +47,7 @@
       - order == {'installer':1, 'root':2}
       - media.results | map(attribute='changed') | list == ([false] * 8 if refused else [true, true, false, false] * 2)
       - media.results[1].result.spec.template.spec.domain.devices.disks | selectattr('cdrom', 'defined') | list | length == 1
+      - media.results | map(attribute='restart_required', default=false) | select | list == []
       - not (refused and test_simulator)
   vars:
     order: "{{ disks | selectattr('bootOrder', 'defined') | items2dict(key_name='name', value_name='bootOrder') }}"

@@ -16,6 +16,9 @@
     - name: Change its networks
       ansible.builtin.import_tasks: networks.yml
 
+    - name: Predict whether edits need a restart
+      ansible.builtin.import_tasks: predictions.yml
+
     - name: Start a VM whose Secret does not exist
       virtgo.kubevirt.kubevirt_vm:
         name: mail

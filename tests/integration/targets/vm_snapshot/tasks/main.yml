@@ -26,6 +26,22 @@
   loop: [true, false, false, true]
   register: deleted
 
+- name: Define a VM with persistent TPM state, and never start it
+  virtgo.kubevirt.kubevirt_vm:
+    namespace: "{{ test_namespace }}"
+    name: sealed
+    run_strategy: Halted
+    spec:
+      domain: {memory: {guest: 128Mi}, devices: {tpm: {persistent: true}}}
+
+- name: Be refused a snapshot of it, which would never end
+  virtgo.kubevirt.kubevirt_vm_snapshot:
+    namespace: "{{ test_namespace }}"
+    vm: sealed
+    name: sealed
+  register: sealed
+  failed_when: sealed.changed or sealed.msg | default('') is not search('TPM')
+
 - name: Run the example with a change that cannot start
   ansible.builtin.command:
     argv:

@@ -9,6 +9,7 @@
         name: db
         run_strategy: Always
         labels: {app: db, app.kubernetes.io/instance: shop}
+        annotations: {harvesterhci.io/mac-address: '{"default": "02:00:00:00:00:01"}'}
         data_volume_templates:
           - metadata: {name: db-root}
             spec: {source: {blank: {}}, storage: {resources: {requests: {storage: 1Gi}}}}
@@ -79,6 +80,7 @@
       - listed.snapshots[0].name == 'db-tuesday' and listed.snapshots[0].complete
       - cloned.result.spec.template.spec.volumes[1].persistentVolumeClaim.hotpluggable
       - "'app.kubernetes.io/instance' not in cloned.result.metadata.labels"
+      - "'harvesterhci.io/mac-address' not in cloned.result.metadata.annotations"
       - restored.results | map(attribute='deleted_volumes') | list == [['db-root'], ['db-root']]
       - again is not changed and again.kept_volumes == ['data', 'root']
       - published.results | map(attribute='changed') | list == [true, true, false, false]
