@@ -111,3 +111,30 @@ func TestTwoVMsCannotDeclareOneDisk(t *testing.T) {
 	h.FourRuns(pvcModule, "{name: root, state: absent, wait: true}", harness.As(h.LeastPrivileged(pvcModule)))
 	h.Run(vmModule, ownerTask("b", "root")).Changed()
 }
+
+func TestANewVMDoesNotStartOnTheDiskOfADeletedOne(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	h.Run(vmModule, ownerTask("a", "root")).Changed()
+	old := h.WaitFor(harness.DataVolume, "root", "status.phase", "Succeeded").Text("metadata.uid")
+	h.Run(vmModule, "{name: a, state: started, wait: true}").Changed()
+	h.Patch(harness.VM, "a", "metadata: {annotations: {"+vmKnob+"stop-delay: hold}}")
+	h.Run(vmModule, "{name: a, state: absent}").Changed().Equal("deleted_volumes", []string{"root"})
+
+	h.Run(vmModule, ownerTask("b", "root"), harness.Check).Changed()
+	successor := watching(h, vmModule, ownerTask("b", "root"))
+	assert.Nil(t, h.Find(harness.VM, "b"))
+	releaseKnob(h, "a", "stop-delay")
+	successor.Result().Changed()
+	assert.NotEqual(t, old, h.WaitFor(harness.DataVolume, "root", "status.phase", "Succeeded").Text("metadata.uid"))
+}
+
+func TestATemplateThatTakesOverADiskWarns(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	runPVC(h, "name: data, size: 1Gi, cdi_source: {blank: true}, wait: true").Changed()
+	runs := h.FourRuns(vmModule, ownerTask("a", "data"))
+	runs.Check.Warned("takes over the DataVolume data")
+	runs.Real.Warned("takes over the DataVolume data")
+	h.WaitFor(harness.DataVolume, "data", "metadata.ownerReferences[*].name", []string{"a"})
+}

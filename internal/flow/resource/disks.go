@@ -89,7 +89,7 @@ func (r *run) warnOfUsers(ctx context.Context, e *entry, stored object.Object) e
 	if err != nil {
 		return err
 	}
-	if uses := view.Uses(e.ref.Name).Without(func(user object.Object) bool { return r.survey.Leaves(ctx, r.Task, user) }); len(uses) > 0 {
+	if uses := view.UsesOf(stored).Without(func(user object.Object) bool { return r.survey.Leaves(ctx, r.Task, user) }); len(uses) > 0 {
 		r.Warnf("%s is deleted although %s; kubevirt_pvc refuses to delete a disk that is in use", e.ref, uses)
 	}
 	view.WarnIfPartial(r.Task, e.ref, "it cannot be sure that nothing uses the disk")

@@ -34,7 +34,7 @@ func (s *Survey) DeleteVM(ctx context.Context, t *task.Task, ref object.Ref, sto
 	for _, disk := range deletion.Shared {
 		if err := anchor(ctx, t, disk.Object); err != nil {
 			return untouched, Fate{}, fmt.Errorf("%s was not deleted, because its disk %s would go with it, and %s; "+
-				"detach the disk there, or keep all disks with propagationPolicy: Orphan in delete_options: %w", ref, disk.Object.Name(), disk.Uses, err)
+				"detach the disk there, or keep all disks with propagationPolicy: Orphan in delete_options: %w", ref, disk.Object.Name(), whyKept(disk), err)
 		}
 	}
 	outcome, err := t.Delete(ctx, ref, stored, opts)
@@ -48,13 +48,20 @@ func (s *Survey) DeleteVM(ctx context.Context, t *task.Task, ref object.Ref, sto
 		if !slices.Contains(fate.Released, name) {
 			fate.Released = append(fate.Released, name)
 		}
-		t.Warnf("%s: its disk %s is kept, because %s; it no longer belongs to any VM, and kubevirt_pvc deletes it", ref, name, disk.Uses)
+		t.Warnf("%s: its disk %s is kept, because %s; it no longer belongs to any VM, and kubevirt_pvc deletes it", ref, name, whyKept(disk))
 		// The anchor alone keeps the disk too, so a task that ends here loses nothing.
 		if err == nil {
 			err = release(ctx, t, disk.Object, stored)
 		}
 	}
 	return outcome, fate, err
+}
+
+func whyKept(disk ownership.SharedDisk) string {
+	if len(disk.Uses) == 0 {
+		return "it was in use when an earlier delete was cut off"
+	}
+	return disk.Uses.String()
 }
 
 func orphans(opts *apply.DeleteOptions) bool {

@@ -77,17 +77,20 @@ func (s *Survey) Read(ctx context.Context, t *task.Task, namespace string, kinds
 		return View{}, err
 	}
 	var objects []object.Object
+	var complete []object.Resource
 	view := View{Refused: map[object.Resource]error{}}
 	for _, kind := range kinds {
 		listed := s.listings[kind.In(namespace)]
 		if objects = append(objects, listed.items...); listed.refusal != nil {
 			view.Refused[kind] = listed.refusal
+		} else if kind != object.Pods {
+			complete = append(complete, kind)
 		}
 	}
 	if slices.Contains(kinds, virt.VMs) {
 		objects = append(objects, s.expected[namespace]...)
 	}
-	if view.Graph = ownership.New(objects...); s.views == nil {
+	if view.Graph = ownership.Listed(complete, objects...); s.views == nil {
 		s.views = map[string]View{}
 	}
 	s.views[key] = view
@@ -120,7 +123,11 @@ func (s *Survey) listMissing(ctx context.Context, api *client.Client, namespace 
 }
 
 func list(ctx context.Context, api *client.Client, kind object.Resource, namespace string) (listing, error) {
-	listed, err := api.List(ctx, kind.In(namespace))
+	query := kind.In(namespace)
+	if kind == object.Pods {
+		query.LabelSelector = ownership.NotWorkers
+	}
+	listed, err := api.List(ctx, query)
 	switch err = api.UnlessUnserved(ctx, kind, err); {
 	case client.IsAPIMissing(err) && kind == virt.Clones:
 		// KubeVirt 1.4 has only this version.

@@ -58,7 +58,7 @@ func (m *Manager) RefuseIfUsed(ctx context.Context, ignored func(ownership.Use) 
 	if err = cmp.Or(err, view.Refused[virt.VMs], view.Refused[virt.VMIs]); err != nil {
 		return fmt.Errorf("%s was not deleted, because it is unknown whether a VM uses it: %w", m.pvcRef, err)
 	}
-	uses := slices.DeleteFunc(slices.Clone(view.Uses(m.pvcRef.Name)), ignored)
+	uses := slices.DeleteFunc(slices.Clone(view.UsesOf(object.Merge(m.Volume.PVC, m.pvcRef.Stub()))), ignored)
 	if len(uses) > 0 {
 		return fmt.Errorf("%s was not deleted: %s; %s", m.pvcRef, uses, remedy(uses[0]))
 	}
@@ -75,6 +75,8 @@ func remedy(use ownership.Use) string {
 	switch {
 	case use.Way == ownership.Templated:
 		return "remove it with kubevirt_vm_disk's state: absent and delete_data: true, or delete the VM"
+	case use.Way == ownership.Storing:
+		return "it can hold a disk's encryption key, so delete the VM, or give the guest a blank state by deleting the PVC with kubevirt_resource"
 	case use.Way != ownership.Attached:
 		return "run the task again once that has ended"
 	case use.User.Kind() == virt.VMs.Kind:

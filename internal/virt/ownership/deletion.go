@@ -4,14 +4,13 @@ import (
 	"slices"
 
 	"virtgo.kubevirt/internal/kube/object"
-	"virtgo.kubevirt/internal/virt"
 )
 
 // Deletion is what deleting a VM means for the disks that it owns.
 type Deletion struct {
 	// Deleted names the disks that go with it, in order.
 	Deleted []string
-	// Shared are those that would go too, but that others need.
+	// Shared are those that would go too, but that others need, or needed when an earlier delete was cut off.
 	Shared []SharedDisk
 }
 
@@ -40,9 +39,8 @@ func (g *Graph) Deletion(vm object.Object, dependents []object.Object, leaves fu
 		}
 		pvc := g.Get(object.PVCs, o.Name())
 		switch uses := g.Uses(o.Name()).Without(func(user object.Object) bool { return c.goes(user, 0) }); {
-		case len(uses) > 0:
+		case len(uses) > 0 || Owns(o, o):
 			deletion.Shared = append(deletion.Shared, SharedDisk{o, uses})
-		case Owns(o, o):
 		case pvc == nil || c.collects(pvc, 0) || o.UID() == "":
 			deletion.Deleted = append(deletion.Deleted, o.Name())
 		}
@@ -52,7 +50,12 @@ func (g *Graph) Deletion(vm object.Object, dependents []object.Object, leaves fu
 	return deletion
 }
 
-// collection is the garbage collector's view once a VM has gone.
+// Doomed reports whether an object is being deleted, or is about to follow its owners.
+func (g *Graph) Doomed(o object.Object) bool {
+	return o != nil && collection{Graph: g, leaves: func(object.Object) bool { return false }}.goes(o, 0)
+}
+
+// collection is the garbage collector's view once a VM, which may be nil, has gone.
 type collection struct {
 	*Graph
 	vm     object.Object
@@ -60,7 +63,7 @@ type collection struct {
 }
 
 func (c collection) goes(o object.Object, depth int) bool {
-	return Same(o, c.vm) || o.Deleting() || c.leaves(o) || c.collects(o, depth)
+	return c.vm != nil && Same(o, c.vm) || o.Deleting() || c.leaves(o) || c.collects(o, depth)
 }
 
 // collects reports whether o has owners, and all of them go.
@@ -72,8 +75,7 @@ func (c collection) collects(o object.Object, depth int) bool {
 		if owner := c.byUID[uid]; owner != nil {
 			return !c.goes(owner, depth+1)
 		}
-		knownGone := reference.Kind() == virt.VMs.Kind && len(c.All(virt.VMs)) > 0
-		return uid != c.vm.UID() && !knownGone
+		return uid != c.vm.UID() && !c.complete[reference.Kind()]
 	}
 	return depth < deepest && len(references(o)) > 0 && !slices.ContainsFunc(references(o), stays)
 }

@@ -21,6 +21,8 @@ type Graph struct {
 	// uses and templates go by the disk's name.
 	uses      map[string][]Use
 	templates map[string][]object.Object
+	// complete holds the kinds of which the graph has every object.
+	complete map[string]bool
 }
 
 type named struct{ kind, name string }
@@ -34,10 +36,17 @@ func UserKinds() []object.Resource {
 }
 
 // New indexes objects of any kinds. A VM may be given twice: as it is stored, and as it is about to be.
-func New(objects ...object.Object) *Graph {
+func New(objects ...object.Object) *Graph { return Listed(nil, objects...) }
+
+// Listed is [New] for objects that include all of these kinds, so that an owner which is not among them is gone.
+func Listed(kinds []object.Resource, objects ...object.Object) *Graph {
 	g := &Graph{
 		byUID: map[string]object.Object{}, byName: map[named]object.Object{}, byKind: map[string][]object.Object{},
 		dependents: map[string][]object.Object{}, uses: map[string][]Use{}, templates: map[string][]object.Object{},
+		complete: map[string]bool{},
+	}
+	for _, kind := range kinds {
+		g.complete[kind.Kind] = true
 	}
 	for _, o := range objects {
 		g.index(o)

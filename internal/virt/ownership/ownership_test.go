@@ -32,7 +32,7 @@ func graph(t *testing.T, texts ...string) *Graph {
 	for i, text := range texts {
 		objects[i] = objecttest.Parse(t, text)
 	}
-	return New(objects...)
+	return Listed([]object.Resource{virt.VMs, virt.DataVolumes}, objects...)
 }
 
 const (
@@ -102,7 +102,7 @@ func TestDeletion(t *testing.T) {
 		"a second owner":                 {objects: []string{thing(pvc, "disk", "", vm+"/a", "ConfigMap/keep")}},
 		"a second owner that is gone":    {objects: []string{thing(pvc, "disk", "", vm+"/a", vm+"/gone")}, deleted: "disk"},
 		"a second owner that leaves":     {objects: []string{b, thing(pvc, "disk", "", vm+"/a", vm+"/b")}, leaving: "b", deleted: "disk"},
-		"an anchor":                      {objects: []string{thing(pvc, "disk", "", vm+"/a", pvc+"/disk")}},
+		"an anchor":                      {objects: []string{thing(pvc, "disk", "", vm+"/a", pvc+"/disk")}, shared: "disk"},
 		"another VM uses it":             {objects: []string{owned, filled, b}, shared: "disk"},
 		"that VM leaves too":             {objects: []string{owned, filled, b}, leaving: "b", deleted: "disk"},
 		"a user that the VM owns":        {objects: []string{owned, thing("Pod", "p", mounts, vm+"/a")}, deleted: "disk"},
@@ -118,6 +118,48 @@ func TestDeletion(t *testing.T) {
 		}
 		assert.Equal(t, [2]string{test.deleted, test.shared}, [2]string{strings.Join(deletion.Deleted, " "), strings.Join(shared, " ")}, name)
 	}
+}
+
+func TestDoomed(t *testing.T) {
+	t.Parallel()
+	a, owned := thing(vm, "a", ""), thing(dataVolume, "disk", "", vm+"/a")
+	for name, test := range map[string]struct {
+		objects []string
+		want    bool
+	}{
+		"its VM stays":             {[]string{a, owned}, false},
+		"its VM is going":          {[]string{dying(a), owned}, true},
+		"its VM is gone":           {[]string{owned}, true},
+		"its DataVolume is going":  {[]string{a, dying(owned)}, true},
+		"its DataVolume is gone":   {nil, true},
+		"anchored":                 {[]string{thing(dataVolume, "disk", "", vm+"/a", dataVolume+"/disk")}, false},
+		"an owner of another kind": {[]string{thing(dataVolume, "disk", "", "ConfigMap/keep")}, false},
+	} {
+		g := graph(t, append(test.objects, thing(pvc, "disk", "", dataVolume+"/disk"))...)
+		assert.Equal(t, test.want, g.Doomed(g.Get(object.PVCs, "disk")), name)
+	}
+	disk := objecttest.Parse(t, owned)
+	assert.False(t, New(disk).Doomed(disk), "VMs that may not be listed are not gone")
+}
+
+func TestAVMUsesThePVCOfItsState(t *testing.T) {
+	t.Parallel()
+	state := objecttest.Parse(t, "metadata: {name: state, labels: {persistent-state-for: a}}")
+	assert.Equal(t, "VirtualMachine a "+string(Storing), graph(t, thing(vm, "a", "")).UsesOf(state).String())
+	assert.Empty(t, graph(t, dying(thing(vm, "a", "")), thing(vm, "b", "")).UsesOf(state))
+}
+
+func TestAdoption(t *testing.T) {
+	t.Parallel()
+	wanted, independent := thing(vm, "new", templates), thing(dataVolume, "disk", "")
+	warning := func(objects ...string) string {
+		return graph(t, append(objects, wanted)...).Adoption(objecttest.Parse(t, wanted), "disk")
+	}
+	assert.Empty(t, warning())
+	assert.Empty(t, warning(dying(independent)))
+	assert.Empty(t, warning(thing(dataVolume, "disk", "", vm+"/new")))
+	assert.Regexp(t, "takes over the DataVolume disk.* independent$", warning(independent))
+	assert.Contains(t, warning(independent, thing(vm, "b", attaches)), "(VirtualMachine b uses it too)")
 }
 
 func TestReleaseUndoesTheAnchorAndKeepsOtherOwners(t *testing.T) {
@@ -161,10 +203,10 @@ func TestSuperseded(t *testing.T) {
 	const prefix = "restore-0e1a4e5c-7d0f-4c55-9c1e-3b0f6f1d2a77-"
 	restored := func(name, restore, day string) string {
 		return fmt.Sprintf(`{kind: %s, metadata: {name: %s, creationTimestamp: "2026-01-%s", annotations: {%s: %s}}, spec: {dataSource: {name: snap}}}`,
-			pvc, name, day, restoreAnnotation, restore)
+			pvc, name, day, virt.RestoreName, restore)
 	}
 	content := thing("VirtualMachineSnapshotContent", "c", "spec: {volumeBackups: [{volumeSnapshotName: snap, persistentVolumeClaim: {metadata: {name: disk}}}]}")
-	before := objecttest.Parse(t, `{kind: VirtualMachine, metadata: {name: a, annotations: {`+lastRestoreAnnotation+`: undo-uid}}}`)
+	before := objecttest.Parse(t, `{kind: VirtualMachine, metadata: {name: a, annotations: {`+virt.LastRestore+`: undo-uid}}}`)
 	after := object.Merge(before, objecttest.Parse(t, attaches))
 	assert.Empty(t, Reattached(after, after))
 	for name, test := range map[string]struct {

@@ -18,7 +18,7 @@ const (
 	Unbound Way = Filling + ", which on storage that binds on first use happens when its VM starts"
 )
 
-// SnapshotUserKinds are the kinds that tell who needs a snapshot.
+// SnapshotUserKinds are the kinds that tell who needs a snapshot. The VMs also tell which of those are about to go.
 func SnapshotUserKinds() []object.Resource {
 	return []object.Resource{virt.Restores, virt.Clones, virt.DataVolumes, object.PVCs}
 }
@@ -29,7 +29,7 @@ func (g *Graph) SnapshotUses(snapshot object.Object) Uses {
 	var uses Uses
 	add := func(kind object.Resource, way Way, needs func(object.Object) bool) {
 		for _, user := range g.All(kind) {
-			if !user.Deleting() && needs(user) {
+			if needs(user) && !g.Doomed(user) {
 				uses = append(uses, Use{user, way})
 			}
 		}
@@ -53,14 +53,7 @@ func (g *Graph) SnapshotUses(snapshot object.Object) Uses {
 		return isPart(volume.Map("spec", "source", "snapshot")) && volume.String("status", "phase") != string(cdiv1.Succeeded)
 	})
 	add(object.PVCs, Unbound, func(pvc object.Object) bool {
-		return isPart(pvc.Map("spec", "dataSource")) && pvc.String("status", "phase") != string(corev1.ClaimBound) && !g.abandoned(pvc)
+		return isPart(pvc.Map("spec", "dataSource")) && pvc.String("status", "phase") != string(corev1.ClaimBound)
 	})
 	return uses
-}
-
-// abandoned reports a PVC that is about to follow its DataVolume.
-func (g *Graph) abandoned(pvc object.Object) bool {
-	owner := pvc.Owner(virt.DataVolumes.Kind)
-	volume := g.byUID[owner.String("uid")]
-	return owner != nil && (volume.Deleting() || volume == nil && len(g.All(virt.DataVolumes)) > 0)
 }

@@ -25,6 +25,8 @@ const (
 	Migrating Way = "needs it until its storage migration ends"
 	Cloning   Way = "is cloning it"
 	Restoring Way = "is restoring it"
+	// Storing is a PVC that no volume names.
+	Storing Way = "keeps its TPM and EFI state on it"
 )
 
 // Use is one object's need of a disk. What a VM's VMI needs counts as the VM's.
@@ -53,6 +55,15 @@ func (u Uses) Without(ignored func(user object.Object) bool) Uses {
 
 // Uses says who needs a disk, each user once. One that has ended, or is being deleted, does not.
 func (g *Graph) Uses(disk string) Uses { return slices.Clip(g.uses[disk]) }
+
+// UsesOf is [Graph.Uses] for a DataVolume or PVC that has been read. It also knows a VM's state, which only the PVC's label shows.
+func (g *Graph) UsesOf(disk object.Object) Uses {
+	uses := g.Uses(disk.Name())
+	if vm := g.Get(virt.VMs, disk.Label(virt.StateLabel)); vm != nil && !vm.Deleting() {
+		uses = append(uses, Use{vm, Storing})
+	}
+	return uses
+}
 
 func (g *Graph) indexUses(o object.Object) {
 	if o.Deleting() && o.Kind() != virt.VMIs.Kind {
@@ -123,6 +134,9 @@ func Finished(o object.Object) bool {
 	phase := corev1.PodPhase(o.String("status", "phase"))
 	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 }
+
+// NotWorkers is a label selector that leaves out most of the pods that [Graph.Uses] ignores, which are many and large.
+const NotWorkers = kubevirtv1.AppLabel + " notin (virt-launcher,hotplug-disk)"
 
 // isWorker reports a pod that KubeVirt or CDI runs on behalf of a VMI or of the disk itself. A hot-plug pod belongs to a launcher pod.
 func isWorker(pod object.Object) bool {

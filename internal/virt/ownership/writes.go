@@ -9,13 +9,6 @@ import (
 	"virtgo.kubevirt/internal/virt"
 )
 
-// What KubeVirt puts on a PVC that a restore has made, and on the restored VM.
-const (
-	restoreAnnotation     = "restore.kubevirt.io/name"
-	restoreSourceLabel    = "restore.kubevirt.io/source-vm-name"
-	lastRestoreAnnotation = "restore.kubevirt.io/lastRestoreUID"
-)
-
 // NewTemplates names the DataVolume templates that a write adds to a VM. before is nil for a new VM.
 func NewTemplates(before, after object.Object) []string {
 	had := templatesOf(before)
@@ -38,9 +31,23 @@ func (g *Graph) Collision(before, after object.Object) error {
 	return nil
 }
 
+// Adoption returns a warning if a VM's new template has the name of a DataVolume that no VM owns. KubeVirt gives it to the VM.
+func (g *Graph) Adoption(vm object.Object, template string) string {
+	volume := g.Get(virt.DataVolumes, template)
+	if volume == nil || volume.Deleting() || volume.Owner(virt.VMs.Kind) != nil {
+		return ""
+	}
+	warning := fmt.Sprintf("%s takes over the DataVolume %s, which exists: its data stays, but it is now deleted with the VM; "+
+		"a volume without a template leaves a disk independent", vm.Title(), template)
+	if uses := g.Uses(template).Without(func(user object.Object) bool { return Same(user, vm) }); len(uses) > 0 {
+		warning += fmt.Sprintf(" (%s too)", uses)
+	}
+	return warning
+}
+
 // Reattached returns the volumes that a write puts on other disks than before, if the VM has ever been restored.
 func Reattached(before, after object.Object) []object.Object {
-	if before.Annotation(lastRestoreAnnotation) == "" {
+	if before.Annotation(virt.LastRestore) == "" {
 		return nil
 	}
 	had := Mounted(volumesOf(before))
@@ -56,8 +63,8 @@ func (g *Graph) Superseded(vm, volume object.Object) string {
 	old := g.Get(object.PVCs, disk)
 	var newest object.Object
 	for _, pvc := range g.All(object.PVCs) {
-		restore := pvc.Annotation(restoreAnnotation)
-		ours := pvc.Label(restoreSourceLabel) == vm.Name() || strings.HasPrefix(vm.Annotation(lastRestoreAnnotation), restore+"-")
+		restore := pvc.Annotation(virt.RestoreName)
+		ours := pvc.Label(virt.RestoreSource) == vm.Name() || strings.HasPrefix(vm.Annotation(virt.LastRestore), restore+"-")
 		idle := !slices.Contains(Mounted(volumesOf(vm)), pvc.Name()) &&
 			len(g.Uses(pvc.Name()).Without(func(user object.Object) bool { return Same(user, vm) })) == 0
 		if restore != "" && ours && idle && !pvc.Deleting() && created(pvc) >= max(created(old), created(newest)) && g.replaces(pvc, volume) {
@@ -68,7 +75,7 @@ func (g *Graph) Superseded(vm, volume object.Object) string {
 		return ""
 	}
 	return fmt.Sprintf("%s: %s does not have the restored data; the restore %s put that on %s, which is not attached",
-		vm.Title(), disk, newest.Annotation(restoreAnnotation), newest.Name())
+		vm.Title(), disk, newest.Annotation(virt.RestoreName), newest.Name())
 }
 
 // replaces reports whether a restored PVC was made from the disk of a volume.

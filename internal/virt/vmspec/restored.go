@@ -5,25 +5,23 @@ import (
 	"strings"
 
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
 )
-
-// lastRestore is the annotation that KubeVirt puts on a VM which it has restored from a snapshot.
-const lastRestore = "restore.kubevirt.io/lastRestoreUID"
 
 // RestoringHotplug is the annotation that lists, with commas, the volumes which a restore or clone under way
 // makes plain ones although they were hotpluggable. Whichever task comes next can then repair them.
 const RestoringHotplug = "virtgo.kubevirt/restoring-hotpluggable-volumes"
 
 // WasRestored reports whether a VM has ever been restored, or was made by a clone.
-func WasRestored(vm object.Object) bool { return vm.Annotation(lastRestore) != "" }
+func WasRestored(vm object.Object) bool { return vm.Annotation(virt.LastRestore) != "" }
 
 // RestoredBy reports whether the restore of that name was the last to write a VM.
 func RestoredBy(vm object.Object, restore string) bool {
-	return strings.HasPrefix(vm.Annotation(lastRestore), restore+"-")
+	return strings.HasPrefix(vm.Annotation(virt.LastRestore), restore+"-")
 }
 
 // MadeByRestore reports whether a PVC has the annotation that KubeVirt gives to those which it restores.
-func MadeByRestore(pvc object.Object) bool { return pvc.Annotation("restore.kubevirt.io/name") != "" }
+func MadeByRestore(pvc object.Object) bool { return pvc.Annotation(virt.RestoreName) != "" }
 
 // isRestored reports whether the name of a volume's disk shows that a restore made it. By default KubeVirt
 // names those restore-<UID of the restore>-<volume> (pkg/storage/snapshot/restore.go). The UID need not be the

@@ -172,7 +172,7 @@ func TestRestoredDisksStay(t *testing.T) {
 	volumes.find(restored, "data").Set(prefix+"data", "persistentVolumeClaim", "claimName")
 	volumes.merge(restored, objecttest.Parse(t, "{name: loose, persistentVolumeClaim: {claimName: "+prefix+"loose}}"))
 	assert.Empty(t, merge(t, task, restored).Restored, "without KubeVirt's annotation they are names like any other")
-	restored.Set("undo-0e1a4e5c-7d0f-4c55-9c1e-3b0f6f1d2a77", "metadata", "annotations", lastRestore)
+	restored.Set("undo-0e1a4e5c-7d0f-4c55-9c1e-3b0f6f1d2a77", "metadata", "annotations", virt.LastRestore)
 
 	for _, options := range []string{task, task + ", force: true"} {
 		merged := merge(t, options, restored)
