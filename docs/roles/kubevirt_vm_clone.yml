@@ -1,4 +1,5 @@
 # Optional: list on events and get on virtualmachinerestores add causes to a failed wait.
+# Optional: list on datavolumes.cdi.kubevirt.io and persistentvolumeclaims refuses at once a source whose disk is still empty.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -91,6 +91,18 @@ func TestRestoreRefusesToDeleteADiskInUse(t *testing.T) {
 	h.Run(snapshotModule, restoreTask).Failed("would delete its disk web-root", "/other uses it").Equal("changed", false).Equal("deleted_volumes", []string{})
 }
 
+func TestAPartialRestoreDeletesNoDiskThatItLacks(t *testing.T) {
+	h := withServer(t, "Halted", "direct")
+	h.Run(snapshotModule, `{vm: web, name: before, allow_partial: true}`).Changed()
+	moved := h.Run(diskModule, `{vm: web, volume: root, storage_class_name: standard}`).Changed().Text("pvc")
+
+	const restore = `{name: before, state: restored, allow_partial: true}`
+	h.Run(snapshotModule, restore).Failed("no copy of the volume root", "delete its present disk "+moved).Equal("changed", false)
+	h.Run(vmModule, `{name: web, state: patched, disks: [{name: root, state: absent}]}`).Changed()
+	h.Run(snapshotModule, restore).Changed().Equal("deleted_volumes", []string{})
+	assert.NotNil(t, h.Find(harness.PVC, moved))
+}
+
 func TestSnapshotStaysWhileALateBindingDiskNeedsIt(t *testing.T) {
 	h := withServer(t, "Always", "late-populator")
 	least := harness.As(h.LeastPrivileged(snapshotModule))
@@ -103,6 +115,7 @@ func TestSnapshotStaysWhileALateBindingDiskNeedsIt(t *testing.T) {
 	h.Run(snapshotModule, remove, least, harness.Check).Failed(disk, "yet to be filled")
 	h.Run(snapshotModule, remove, least).Failed(disk, "yet to be filled").Equal("changed", false)
 	h.Run("kubevirt_resource", `{api_version: snapshot.kubevirt.io/v1beta1, kind: VirtualMachineSnapshot, name: before, state: absent}`).Failed(disk)
+	h.Run(snapshotModule, `{vm: web, name: empty}`, least).Failed(disk, "start the VM once").Equal("changed", false)
 	h.Run(snapshotModule, prune, least).Unchanged().Warned("before was not pruned", disk)
 	h.Run(snapshotModule, remove, releasedSnapshotRole(h), harness.Check).Changed().Warned("lacks the permission to list", "persistentvolumeclaims")
 
@@ -196,6 +209,7 @@ func TestSnapshotOfPersistentState(t *testing.T) {
 	h.Run("kubevirt_vm", `{name: web, state: started, wait: true}`).Changed()
 	h.WaitFor(harness.VM, "web", "status.volumeSnapshotStatuses[name=persistent-state-for-web].enabled", true)
 	old := h.List(harness.PVC, "persistent-state-for=web")[0].Text("metadata.name")
+	runPVC(h, "state: absent, name: "+old).Failed("/web keeps its TPM and EFI state on it").Equal("changed", false)
 	h.Run(snapshotModule, `{vm: web, name: before}`, least).Changed()
 	restored := h.Run(snapshotModule, restoreTask, least).Changed().Equal("deleted_volumes", []string{old})
 	h.WaitGone(harness.PVC, old)
@@ -250,4 +264,5 @@ func TestSnapshotOfADiskThatAwaitsItsFirstStart(t *testing.T) {
 	h.Run("kubevirt_vm", serverTask("web", "Halted", "late-populator")).Changed()
 	h.WaitFor(harness.DataVolume, "web-root", "status.phase", "PendingPopulation")
 	h.Run(snapshotModule, `{vm: web, name: early}`).Failed("web-root", "start the VM once").Equal("changed", false)
+	h.Run(cloneModule, `{vm: web, name: copy}`).Failed("web-root", "start the VM once").Equal("changed", false)
 }

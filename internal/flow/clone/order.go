@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"virtgo.kubevirt/internal/flow/snapshot"
+	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
@@ -71,6 +72,8 @@ func (j *job) readModel(ctx context.Context) (object.Object, error) {
 		return nil, fmt.Errorf("%s has persistent TPM or EFI state, and KubeVirt does not clone such a VM", j.source)
 	case gaps != nil:
 		return nil, fmt.Errorf("KubeVirt clones through snapshots, and for %s there is none of %s", j.source, gaps)
+	case j.source.Resource == virt.VMs:
+		return model, snapshot.CheckFilled(ctx, j.Task, &survey.Survey{}, model)
 	default:
 		return model, nil
 	}

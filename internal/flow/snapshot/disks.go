@@ -19,6 +19,9 @@ import (
 
 // checkDisks names the disks that the restore is going to delete, and refuses if something else uses one.
 func (r *restoration) checkDisks(ctx context.Context, vm object.Object) ([]string, error) {
+	if err := r.checkPartial(vm); err != nil {
+		return nil, err
+	}
 	doomed, replacesState := r.content.Obsolete(vm), snapshots.KeepsState(r.content.VM())
 	if len(doomed) == 0 && !replacesState {
 		return doomed, nil
@@ -38,7 +41,7 @@ func (r *restoration) checkDisks(ctx context.Context, vm object.Object) ([]strin
 		}
 	}
 	for _, pvc := range view.All(object.PVCs) {
-		if replacesState && pvc.Label(snapshots.StateLabel) == r.VM && !pvc.Deleting() {
+		if replacesState && pvc.Label(virt.StateLabel) == r.VM && !pvc.Deleting() {
 			doomed = append(doomed, pvc.Name())
 		}
 	}
@@ -57,17 +60,25 @@ func (r *restoration) reportDeleted(doomed []string, vm object.Object) {
 	slices.Sort(r.result.DeletedVolumes)
 }
 
-func (r *restoration) warnOfLostDisks(vm object.Object) {
-	for _, volume := range vmspec.Volumes(vm) {
+// checkPartial refuses to delete the disk of a volume that allow_partial is meant to leave as it is.
+func (r *restoration) checkPartial(vm object.Object) error {
+	for _, volume := range r.content.Unsaved(vm) {
 		name, pvc := volume.String("name"), vmspec.PVCOf(volume)
-		if pvc == "" || vmspec.Volume(r.content.VM(), name) != nil {
-			continue
+		if former := vmspec.PVCOf(vmspec.Volume(r.content.VM(), name)); former != "" && vmspec.IsTemplated(vm, pvc) {
+			return fmt.Errorf("cannot restore %s: the snapshot has no copy of the volume %s, so KubeVirt would put that back on %s and delete its present disk %s; "+
+				"take the disk out of the VM first, with state: absent in kubevirt_vm's disks", r.vmRef(), name, former, pvc)
 		}
-		fate := "detaches"
+	}
+	return nil
+}
+
+func (r *restoration) warnOfLostDisks(vm object.Object) {
+	for _, volume := range r.content.Unsaved(vm) {
+		pvc, fate := vmspec.PVCOf(volume), "detaches"
 		if vmspec.IsTemplated(vm, pvc) {
 			fate = "deletes"
 		}
-		r.Warnf("%s got the volume %s after the snapshot, so the restore %s its disk %s", r.vmRef(), name, fate, pvc)
+		r.Warnf("%s got the disk %s (volume %s) after the snapshot, so the restore %s it", r.vmRef(), pvc, volume.String("name"), fate)
 	}
 }
 

@@ -4,11 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
-
+	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/ownership"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/snapshots"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -16,29 +17,40 @@ import (
 
 // checkStarted refuses a stopped VM that gets a disk only when it starts. KubeVirt would wait for that until its deadline.
 func (j *job) checkStarted(ctx context.Context, vm, fields object.Object) error {
-	if power.FromStatus(vm).Heading() != power.Stopped {
-		return nil
-	}
-	if err := j.checkState(ctx, vm, fields); err != nil || vmspec.DataVolumes(vm) == nil {
+	if err := j.checkState(ctx, vm, fields); err != nil {
 		return err
 	}
-	// Without the permission there are none, and the wait says what holds the snapshot up.
-	view, err := j.surveys.recent().Read(ctx, j.Task, j.Namespace, virt.DataVolumes)
+	return CheckFilled(ctx, j.Task, j.surveys.recent(), vm)
+}
+
+// CheckFilled refuses a stopped VM with a disk that is filled only when it starts.
+// Without the permission it sees none, and the wait says what holds the snapshot up.
+func CheckFilled(ctx context.Context, t *task.Task, reads *survey.Survey, vm object.Object) error {
+	var kinds []object.Resource
+	if vmspec.DataVolumes(vm) != nil {
+		kinds = append(kinds, virt.DataVolumes)
+	}
+	if vmspec.WasRestored(vm) {
+		kinds = append(kinds, object.PVCs)
+	}
+	if kinds == nil || power.FromStatus(vm).Heading() != power.Stopped {
+		return nil
+	}
+	view, err := reads.Read(ctx, t, vm.Namespace(), kinds...)
 	if err != nil {
 		return err
 	}
-	for _, name := range vmspec.DataVolumes(vm) {
-		phase := cdiv1.DataVolumePhase(view.Get(virt.DataVolumes, name).String("status", "phase"))
-		if phase == cdiv1.WaitForFirstConsumer || phase == cdiv1.PendingPopulation {
-			return fmt.Errorf("cannot take a snapshot of %s: its disk %s is on storage that binds on first use, and is still empty; start the VM once", j.vmRef(), name)
+	for _, name := range ownership.Mounted(vmspec.Volumes(vm)) {
+		if snapshots.AwaitsStart(view.Get(virt.DataVolumes, name), view.Get(object.PVCs, name)) {
+			return fmt.Errorf("cannot take a snapshot of %s: its disk %s is on storage that binds on first use, and is still empty; start the VM once", vm.Title(), name)
 		}
 	}
 	return nil
 }
 
-// checkState refuses a VM that has no PVC for its persistent state yet.
+// checkState refuses a stopped VM that has no PVC for its persistent state yet.
 func (j *job) checkState(ctx context.Context, vm, fields object.Object) error {
-	if !snapshots.KeepsState(vm) || snapshots.ReportsState(vm) {
+	if !snapshots.KeepsState(vm) || snapshots.ReportsState(vm) || power.FromStatus(vm).Heading() != power.Stopped {
 		return nil
 	}
 	// The VM's status may lag behind. It decides only if the PVCs may not be listed.
@@ -55,6 +67,6 @@ func (j *job) checkState(ctx context.Context, vm, fields object.Object) error {
 
 func (j *job) statePVCs(ctx context.Context) ([]object.Object, error) {
 	query := object.PVCs.In(j.Namespace)
-	query.LabelSelector = snapshots.StateLabel + "=" + j.VM
+	query.LabelSelector = virt.StateLabel + "=" + j.VM
 	return j.Client.Find(ctx, query)
 }

@@ -47,6 +47,15 @@ func (c Content) Obsolete(vm object.Object) []string {
 	})
 }
 
+// Unsaved returns the volumes of a VM whose disks a restore takes from it although the snapshot has no copy of them.
+// They were added since, or were left out of the snapshot and are on another disk now.
+func (c Content) Unsaved(vm object.Object) []object.Object {
+	return slices.DeleteFunc(vmspec.Volumes(vm), func(volume object.Object) bool {
+		name, pvc := volume.String("name"), vmspec.PVCOf(volume)
+		return pvc == "" || c.Backup(name) != nil || vmspec.PVCOf(vmspec.Volume(c.VM(), name)) == pvc
+	})
+}
+
 // LosingHotplug names the hotpluggable volumes that a restore or clone of a VM makes plain ones.
 // KubeVirt does that when it turns a DataVolume that has no template into a PVC.
 func LosingHotplug(vm object.Object) []string {

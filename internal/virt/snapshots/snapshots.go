@@ -7,8 +7,12 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
+
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
 // RequestedAt marks the snapshots, restores and image versions that we made. Its time orders those of one second.
@@ -56,20 +60,20 @@ func Doubt(snapshot object.Object) string {
 	return ""
 }
 
-// StateLabel is on the PVC that holds a VM's persistent TPM and EFI state, and has the VM's name.
-// The name of that PVC's volume starts with it too.
-const StateLabel = "persistent-state-for"
-
-// KeepsState reports whether a VM has persistent TPM or EFI state.
-func KeepsState(vm object.Object) bool {
-	domain := vm.Map("spec", "template", "spec", "domain")
-	tpm := domain.Map("devices", "tpm")
-	return tpm.Bool("persistent") && tpm["enabled"] != false || domain.Bool("firmware", "bootloader", "efi", "persistent")
+// AwaitsStart reports whether a disk stays empty until a guest uses it. Either object may be missing.
+// A restore ends with an unbound PVC only on storage that binds on first use, and then calls its DataVolume filled.
+func AwaitsStart(dataVolume, pvc object.Object) bool {
+	phase := cdiv1.DataVolumePhase(dataVolume.String("status", "phase"))
+	return phase == cdiv1.WaitForFirstConsumer || phase == cdiv1.PendingPopulation ||
+		vmspec.MadeByRestore(pvc) && pvc.String("status", "phase") == string(corev1.ClaimPending)
 }
+
+// KeepsState reports whether a VM has persistent TPM or EFI state that KubeVirt snapshots. It does not look at the preference.
+func KeepsState(vm object.Object) bool { return vmspec.Preferred{VM: vm}.HasStores() }
 
 // ReportsState reports whether KubeVirt has seen the PVC for a VM's state, which it makes at the first start.
 func ReportsState(vm object.Object) bool {
 	return slices.ContainsFunc(vm.Items("status", "volumeSnapshotStatuses"), func(status object.Object) bool {
-		return strings.HasPrefix(status.String("name"), StateLabel)
+		return strings.HasPrefix(status.String("name"), virt.StateLabel)
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/object/objecttest"
+	"virtgo.kubevirt/internal/virt/ownership"
 )
 
 const vmWithDisks = `
@@ -64,6 +65,10 @@ spec:
 
 	assert.Equal(t, []string{"plugged", "borrowed"}, content.Independent())
 	assert.Equal(t, []string{"web-root", "web-later"}, content.Obsolete(now))
+	unsaved := content.Unsaved(objecttest.Parse(t, `spec: {template: {spec: {volumes: [{name: os, containerDisk: {}}, {name: root, dataVolume: {name: moved}},
+		{name: skipped, dataVolume: {name: moved-too}}, {name: later, dataVolume: {name: web-later}}]}}}`))
+	assert.Equal(t, []string{"moved-too", "web-later"}, ownership.Mounted(unsaved))
+	assert.Empty(t, content.Unsaved(content.VM()))
 	assert.Equal(t, []string{"plugged"}, LosingHotplug(content.VM()))
 }
 
