@@ -5,6 +5,7 @@ package kubevirt_vm_snapshot_info
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"virtgo.kubevirt/internal/ansible"
@@ -43,6 +44,9 @@ func Module() ansible.Module {
 }
 
 func run(ctx context.Context, runner *ansible.Runner, opts *options, out *result) error {
+	if runner.LeftBlank("vm") {
+		return errors.New("vm is blank, which would list the snapshots of every VM; give a name, or leave the option out")
+	}
 	t, err := task.Open(runner, task.Options{Output: redact.Options{ReadOptions: opts.Output}, Connection: opts.Connection})
 	if err != nil {
 		return err

@@ -63,6 +63,7 @@ func TestSnapshotsAreListedAndTheLatestRestored(t *testing.T) {
 		Equal("snapshots[1].complete", true).Equal("snapshots[1].creation_timestamp", h.Get(harness.Snapshot, "complete").Text("metadata.creationTimestamp"))
 	assert.Equal(t, []string{"partial", "complete", "oldest"}, listed.Texts("snapshots[*].name"))
 	assert.Equal(t, listed.Texts("snapshots[*].name"), listed.Texts("resources[*].metadata.name"))
+	h.Run(snapshotInfoModule, `{vm: ""}`).Failed("vm is blank")
 	h.Run(snapshotInfoModule, `{name: partial}`, reader).Equal("snapshots[0].excluded_volumes", []string{"plain"})
 
 	h.Run(snapshotModule, latest, harness.As(h.LeastPrivileged(snapshotModule))).Changed().
