@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"net/http"
 	"path/filepath"
@@ -16,7 +17,8 @@ import (
 	"virtgo.kubevirt/tests/harness"
 )
 
-// storedSecrets has a secret of its own in every place. Each @ stands for the mark and a hyphen, and AT for an @.
+// storedSecrets has a secret of its own in every place. Each @ stands for the mark and a hyphen, AT for an @,
+// and ENCODED for user data in base64.
 const storedSecrets = `
 apiVersion: kubevirt.io/v1
 kind: VirtualMachine
@@ -64,6 +66,17 @@ spec:
   source: {upload: {}}
   storage: {storageClassName: standard, resources: {requests: {storage: 1Gi}}}
 ---
+apiVersion: kubevirt.io/v1
+kind: VirtualMachine
+metadata: {name: drive}
+spec:
+  runStrategy: Halted
+  template:
+    metadata: {annotations: {kubevirt.io/ignitiondata: '{"passwd": "@template-ignition"}'}}
+    spec:
+      domain: {memory: {guest: 64Mi}, devices: {}}
+      volumes: [{name: init, cloudInitConfigDrive: {userDataBase64: ENCODED, networkData: "password: @drive"}}]
+---
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: sysprep}
@@ -99,6 +112,7 @@ func secretSteps(h *harness.Harness) []secretStep {
 		{snapshotModule, "{name: before, state: restored}", harness.VM, "web"},
 		{resourceModule, "{kind: ConfigMap, name: sysprep, definition: {data: {Autounattend.xml: '<Empty/>'}}}", harness.ConfigMap, "sysprep"},
 		{resourceModule, "{api_version: kubevirt.io/v1, kind: VirtualMachine, name: copy, state: absent}", harness.VM, "copy"},
+		{fleetModule, "{vms: [drive], state: absent}", harness.VM, "drive"},
 		{pvcModule, "{name: data, state: absent}", harness.DataVolume, "data"},
 		{vmModule, "{name: web, state: absent}", harness.VM, "web"},
 	}
@@ -116,7 +130,7 @@ func TestEveryWritingModuleMeetsTheStoredSecrets(t *testing.T) {
 func TestStoredSecretsStayOutOfEveryModulesOutput(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	h.Create(strings.NewReplacer("@", planted+"-", "AT", "@").Replace(storedSecrets))
+	h.Create(strings.NewReplacer("@", planted+"-", "AT", "@", "ENCODED", base64.StdEncoding.EncodeToString([]byte(plantedUserData))).Replace(storedSecrets))
 	h.WaitFor(harness.VM, "web", "status.ready", true)
 	h.WaitFor(harness.DataVolume, "data", "status.phase", "Succeeded")
 	run := func(module string, args any, options ...harness.Option) *harness.Result {
