@@ -1,6 +1,7 @@
 package vmspec
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -64,14 +65,17 @@ func (r *Request) OverTemplate(vm object.Object) (*Request, error) {
 // Overrides returns what the task sets whatever the template says.
 func (r *Request) Overrides() object.Object { return r.wanted.patch }
 
-// SecretParameters returns the values of the template parameters that are named like credentials.
+// SecretParameters returns the values of the template parameters that are named like credentials. They are hidden
+// in the whole result, so switches, counts and the names of Secrets are left out.
 func (o Options) SecretParameters() []string {
+	const shortest = 4
 	var secrets []string
 	for name, value := range o.TemplateParameters {
-		for _, sign := range []string{"PASS", "SECRET", "TOKEN"} {
-			if text := object.QuantityText(value); text != "" && strings.Contains(strings.ToUpper(name), sign) {
-				secrets = append(secrets, text)
-			}
+		name, text := strings.ToUpper(name), object.QuantityText(value)
+		named := slices.ContainsFunc([]string{"PASS", "SECRET", "TOKEN"}, func(sign string) bool { return strings.Contains(name, sign) })
+		isSwitch := strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
+		if named && !strings.HasSuffix(name, "NAME") && len(text) >= shortest && !isSwitch {
+			secrets = append(secrets, text)
 		}
 	}
 	return secrets
