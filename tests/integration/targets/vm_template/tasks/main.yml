@@ -14,34 +14,18 @@
       - {name: NAME, generate: expression, from: "vm-[a-z]{8}"}
       - {name: PASSWORD, generate: expression, from: "[a-z0-9]{16}"}
       - {name: SOCKETS, required: true}
-    machine:
-      apiVersion: kubevirt.io/v1
-      kind: VirtualMachine
-      metadata: {name: "${NAME}"}
-      spec:
-        runStrategy: Halted
-        template:
-          spec:
-            hostname: ${NAME}
-            domain:
-              cpu: {sockets: !unsafe "${{SOCKETS}}"}
-              memory: {guest: 1Gi}
-              devices: {}
-            volumes:
-              - name: root
-                containerDisk: {image: quay.io/kubevirt/cirros-container-disk-demo}
-              - name: setup
-                cloudInitNoCloud: {userData: "#cloud-config\npassword: ${PASSWORD}\n"}
+    # In a file of its own, since Ansible would take a template's double braces for Jinja's.
+    vm_in_template: "{{ lookup('ansible.builtin.file', 'vm.yml') | from_yaml }}"
   loop:
     - apiVersion: template.openshift.io/v1
       kind: Template
       metadata: {name: openshift}
-      objects: ["{{ machine }}"]
+      objects: ["{{ vm_in_template }}"]
       parameters: "{{ parameters }}"
     - apiVersion: "{{ served.stdout | regex_search('template.kubevirt.io/v1[a-z0-9]+') | default('none', true) }}"
       kind: VirtualMachineTemplate
       metadata: {name: kubevirt}
-      spec: {virtualMachine: "{{ machine }}", parameters: "{{ parameters }}"}
+      spec: {virtualMachine: "{{ vm_in_template }}", parameters: "{{ parameters }}"}
   loop_control:
     loop_var: stored
     label: "{{ stored.kind }}"
