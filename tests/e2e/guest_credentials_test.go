@@ -55,6 +55,7 @@ func TestGuestCredentialsFromFirstKeyToRevocation(t *testing.T) {
 	assert.Equal(t, []string{"fedora"}, guest.Texts("spec.accessCredentials[0].sshPublicKey.propagationMethod.qemuGuestAgent.users"))
 
 	h.FourRuns(credentialsModule, grant(h, "restart_if_required: true", two, three), as).Real.NoWarnings().Equal("delivery", "on_its_way")
+	h.Run(credentialsModule, grant(h, "", two), as).Unchanged().Equal("delivery", "on_its_way")
 	assert.Equal(t, one+"\n"+two+"\n"+three+"\n", stored(0, "authorized_keys"))
 	h.Run(credentialsModule, grant(h, "exclusive: true", three, two), as).Changed().Equal("ssh_keys", []string{three, two})
 	h.Run(credentialsModule, grant(h, "state: absent", two), as).Changed().Equal("ssh_keys", []string{three})
@@ -62,7 +63,7 @@ func TestGuestCredentialsFromFirstKeyToRevocation(t *testing.T) {
 		h.Run(credentialsModule, overlaid(grant(h, "state: absent"), harness.Args{"ssh_keys": nothing}), as).Unchanged()
 	}
 
-	h.Run(cloneModule, "{vm: web, name: copy}").Changed()
+	h.Run(cloneModule, "{vm: web, name: copy}").Changed().Warned("deleted with the VM web", secrets[0], secrets[1])
 	h.FourRuns(credentialsModule, grant(h, "state: absent"), as).Real.
 		Warned("keeps the last password").Warned("get this change too: copy").Equal("delivery", "on_its_way")
 	assert.Empty(t, stored(0, "authorized_keys")+stored(1, "fedora"))

@@ -12,6 +12,7 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/access"
 	"virtgo.kubevirt/internal/virt/snapshots"
 	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -50,6 +51,10 @@ func (j *job) begin(ctx context.Context) error {
 	}
 	if shared := snapshots.SharedIdentity(model); shared != nil {
 		j.Warnf("%s keeps from its source %s; change that before both run", j.target, strings.Join(shared, " and "))
+	}
+	if secrets := access.SecretsOf(model); secrets != nil {
+		j.Warnf("%s uses Secrets that are deleted with the VM %s, and cannot start without them: %s; remove its accessCredentials, "+
+			"and give it its own with kubevirt_vm_credentials", j.target, model.Name(), strings.Join(secrets, ", "))
 	}
 	return nil
 }

@@ -1,10 +1,12 @@
 package access
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -68,10 +70,24 @@ func (r Request) Grants(vm string) (grants []Grant, err error) {
 
 // secretName is a stored format. KubeVirt names a pod's volume after the Secret, so it has at most 51 characters and no dot.
 func secretName(vm, user, suffix string) string {
-	const longestStem = 32
-	stem := strings.ReplaceAll(vm[:min(len(vm), longestStem)], ".", "-")
 	sum := sha256.Sum256([]byte(vm + "/" + user))
-	return fmt.Sprintf("%s-%s-%x", stem, suffix, sum[:4])
+	return fmt.Sprintf("%s-%s-%x", stemOf(vm), suffix, sum[:4])
+}
+
+func stemOf(vm string) string {
+	const longest = 32
+	return strings.ReplaceAll(vm[:min(len(vm), longest)], ".", "-")
+}
+
+// SecretsOf returns the Secrets in a VM's accessCredentials that grants have made for it, and so are deleted with it.
+func SecretsOf(vm object.Object) (names []string) {
+	ours := regexp.MustCompile(`^` + regexp.QuoteMeta(stemOf(vm.Name())) + `-(keys|password)-[0-9a-f]{8}$`)
+	for _, entry := range Entries(vm) {
+		if name := cmp.Or(Grant{Kind: Keys}.secretOf(entry), Grant{Kind: Password}.secretOf(entry)); ours.MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Plan returns the write that the Secret needs, or nil. The Secret belongs to the VM.

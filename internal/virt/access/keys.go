@@ -24,7 +24,8 @@ func ParseKeys(items []string) (keys []string, err error) {
 		}
 		for _, line := range keyLines(item) {
 			if blobOf(line) == "" {
-				return nil, fmt.Errorf("item %d of ssh_keys is not a whole public key such as ssh-ed25519 AAAA...; for a file, use the lookup ansible.builtin.file", i+1)
+				return nil, fmt.Errorf("item %d of ssh_keys is not a whole public key such as ssh-ed25519 AAAA...; for a file, use the lookup ansible.builtin.file, "+
+					"and put keys that hold a comma into a list", i+1)
 			}
 			keys = withKey(keys, line)
 		}
