@@ -1,5 +1,6 @@
 # Optional: list on events, and list and watch on datavolumes.cdi.kubevirt.io, add recent warnings and the importer's
 # own error to a failed wait. Bind the Role in each namespace of the fleet; all_namespaces needs its rules cluster-wide.
+# Optional: list on pods, and get on pods/log and on VMIs, add console_log to a failed wait for a guest.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -5,6 +5,7 @@
 # Optional: list and watch on a pool's VMs or a replica set's VMIs, to wait until they are gone;
 # get on an owner that a manifest names, to see that it exists. Without them the task warns.
 # label_selectors and delete_all need list when they stand in for a name.
+# Optional: list on pods, and get on pods/log and on VMIs, add console_log to a failed wait for a guest.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -3,6 +3,7 @@
 # Cloning a disk from another namespace needs the right to do so there.
 # Get on nodes, in a ClusterRole, tells whether the guest's node meets a new nodeSelector or affinity; without it, a rule
 # that the guest was not placed under counts as pending. List on nodes, and on pods for pod affinity, checks a migration beforehand.
+# Optional: list on pods, and get on pods/log and on VMIs, add console_log to a failed wait for a guest.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

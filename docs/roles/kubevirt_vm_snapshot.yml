@@ -1,4 +1,5 @@
 # Optional: list on events adds recent warnings to a failed wait.
+# Optional: list on pods, and get on pods/log and on VMIs, add console_log to a failed wait for a guest.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

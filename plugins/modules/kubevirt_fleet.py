@@ -366,8 +366,8 @@ vms:
       returned: when it applies
     console_log:
       description:
-        - The last lines of the guest's serial console, with secrets masked. Returned by a failed wait, if the identity
-          may list pods and read their logs.
+        - The last lines of the guest's serial console, with secrets masked. Returned by a failed wait for a guest, if
+          the identity may list pods and read their logs.
       type: str
       returned: when it applies
 counts:

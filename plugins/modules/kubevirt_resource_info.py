@@ -162,4 +162,15 @@ msg:
     - Why nothing could be found, when C(api_found) is false.
   type: str
   returned: when it applies
+console_log:
+  description:
+    - The last lines of the guest's serial console, with secrets masked. Returned by a failed wait for a guest, if the
+      identity may list pods and read their logs.
+  type: str
+  returned: when it applies
+console_log_from:
+  description:
+    - 'The VMI that C(console_log) is from, as C(namespace/name): the first that the wait failed on and that has a log.'
+  type: str
+  returned: when it applies
 """

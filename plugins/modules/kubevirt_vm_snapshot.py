@@ -226,6 +226,12 @@ deleted_volumes:
   type: list
   elements: str
   returned: when it applies
+console_log:
+  description:
+    - The last lines of the guest's serial console, with secrets masked. Returned by a failed wait for a guest, if the
+      identity may list pods and read their logs.
+  type: str
+  returned: when it applies
 duration:
   description:
     - Whole seconds that the task took. Returned with a wait, but not in check mode.

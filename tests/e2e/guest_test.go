@@ -56,6 +56,28 @@ func TestConsoleInfoReadsTheLogAndTheScreen(t *testing.T) {
 	h.Run(consoleInfoModule, shot).OK().Warned("is not logged")
 }
 
+func TestAFailedWaitShowsTheConsole(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	h.Run(vmModule, `{name: web, run_strategy: Always, memory: 64Mi, wait: true,
+		cloud_init_nocloud: {userData: "#cloud-config\npassword: `+planted+`"}}`).Changed()
+	turnServerKnob(h, "console-log", "\x1b[31mKernel panic\x1b[0m\r\nchpasswd "+planted+"\r\n")
+	const never, shown = "wait: true, wait_timeout: 0, wait_condition: {type: Never}", "Kernel panic\nchpasswd ********"
+	for _, c := range []struct{ module, args, key string }{
+		{vmModule, "name: web, state: started, " + never, "console_log"},
+		{"kubevirt_fleet", "vms: [web], state: started, " + never, "vms[0].console_log"},
+		{"kubevirt_resource", "definition: {apiVersion: kubevirt.io/v1, kind: VirtualMachine, metadata: {name: web}}, " + never, "console_log"},
+		{"kubevirt_resource_info", "api_version: kubevirt.io/v1, kind: VirtualMachine, " + never, "console_log"},
+		{"kubevirt_vm_info", "running: false, wait: true, wait_timeout: 0", "console_log"},
+		{"vmi_info", never, "console_log"},
+	} {
+		h.Run(c.module, "{"+c.args+"}").Failed("timed out").Equal(c.key, shown)
+	}
+	h.Run("vmi_info", "{"+never+"}").Failed("timed out").Equal("console_log_from", h.Namespace+"/web")
+	h.Run(vmModule, "{name: web, state: started, mask_secrets: false, "+never+"}").Failed("timed out").Equal("console_log", "Kernel panic\nchpasswd "+planted)
+	h.Run(vmModule, "{name: web, state: started, "+never+"}", harness.As(h.LeastPrivileged(vmModule))).Failed("timed out").Equal("console_log", nil).Hides("403")
+}
+
 func TestGuestModulesSayWhyThereIsNoGuest(t *testing.T) {
 	h := withServer(t, "Halted", "")
 	for module, args := range map[string]string{consoleModule: "dialog: [{send: x}]", consoleInfoModule: "lines: 1", guestInfoModule: "wait: true"} {

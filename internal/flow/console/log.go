@@ -65,7 +65,7 @@ func mask(t *task.Task, clean string, sources []object.Object) string {
 // Evidence is what a failed wait for one guest adds to the result.
 type Evidence struct {
 	// The last lines of the guest's serial console, with secrets masked. Returned by a failed
-	// wait, if the identity may list pods and read their logs.
+	// wait for a guest, if the identity may list pods and read their logs.
 	ConsoleLog string `json:"console_log,omitzero"`
 }
 

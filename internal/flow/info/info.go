@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"virtgo.kubevirt/internal/ansible"
+	"virtgo.kubevirt/internal/flow/console"
 	"virtgo.kubevirt/internal/flow/launcher"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/config"
@@ -48,6 +49,7 @@ type Result struct {
 	Duration *int `json:"duration,omitempty"`
 	// Why nothing could be found, when `api_found` is false.
 	Message string `json:"msg,omitempty"`
+	console.Sample
 }
 
 // Open checks the options and opens the task. Those named in implying turn the wait on, as wait_count does.
@@ -94,6 +96,9 @@ func Run(ctx context.Context, t *task.Task, opts *Options, search Search, result
 	if t.Waiting.Wait && !predicted {
 		matches, served, err = await(ctx, t, query, opts, search)
 		result.Duration = new(t.Waiter.Seconds())
+		if console.WaitFailed(err) {
+			result.Sample = console.Gather(ctx, t, tallyOf(matches, search.Judge).worst()...)
+		}
 	} else {
 		matches, err = t.Client.Find(ctx, query)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"virtgo.kubevirt/internal/flow/console"
 	vmflow "virtgo.kubevirt/internal/flow/vm"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
@@ -340,6 +341,9 @@ func (r *restoration) resume(ctx context.Context) error {
 	}
 	if err == nil && r.Waiting.Wait {
 		err = r.control.Await(ctx, goal, status.Target{})
+	}
+	if console.WaitFailed(err) {
+		r.result.Evidence = console.Gather(ctx, r.Task, r.vmRef().Stub()).Evidence
 	}
 	if err != nil {
 		return fmt.Errorf("the restore is complete, but: %w", err)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"virtgo.kubevirt/internal/flow/console"
 	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
@@ -59,6 +60,7 @@ type Result struct {
 	// The disks that the restore deletes: the VM's DataVolumes from `dataVolumeTemplates`, and its old TPM and EFI state.
 	// Returned with `state: restored`.
 	DeletedVolumes []string `json:"deleted_volumes,omitzero"`
+	console.Evidence
 	task.Timing
 }
 
