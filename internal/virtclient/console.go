@@ -3,13 +3,18 @@ package virtclient
 import (
 	"context"
 	"net"
+	"time"
 
+	"github.com/gorilla/websocket"
 	kubevirtclient "kubevirt.io/client-go/kubevirt/typed/core/v1"
 	kubevirtsubresources "kubevirt.io/client-go/subresources"
 
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 )
+
+// pingEvery keeps a load balancer from cutting the connection to a guest that is silent. KubeVirt sends no pings.
+const pingEvery = 20 * time.Second
 
 // Console connects to a VMI's serial console. KubeVirt then disconnects whoever had it.
 func (c Client) Console(ctx context.Context, vmi object.Ref) (net.Conn, error) {
@@ -18,7 +23,17 @@ func (c Client) Console(ctx context.Context, vmi object.Ref) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	go keepAlive(socket, time.Tick(pingEvery))
 	return kubevirtclient.NewWebsocketStreamer(socket, nil).AsConn(), nil
+}
+
+// keepAlive pings until the socket is closed.
+func keepAlive(socket *websocket.Conn, ticks <-chan time.Time) {
+	for range ticks {
+		if socket.WriteControl(websocket.PingMessage, nil, time.Time{}) != nil {
+			return
+		}
+	}
 }
 
 // Screenshot returns an image of a VMI's screen.
