@@ -37,7 +37,6 @@ type options struct {
 func Module() ansible.Module { return ansible.Define(ansible.Spec{Name: "kubevirt_vm_console"}, run) }
 
 func run(ctx context.Context, runner *ansible.Runner, opts *options, out *console.Transcript) error {
-	runner.MaskInMessages(opts.Inputs()...)
 	runner.EditInvocation(console.HideInputs)
 	script, err := console.Compile(opts.Dialog)
 	if err != nil {

@@ -54,8 +54,9 @@ options:
         default: false
       send:
         description:
-          - What to type, followed by Enter. An empty text only presses Enter. It never appears in the output.
-        type: str
+          - What to type, followed by Enter. An empty text only presses Enter. It never appears in the output. Put
+            C(yes), C(no) and numbers in quotes, since YAML changes how they are spelt.
+        type: raw
       enter:
         description:
           - Set this to C(false) to type C(send) without Enter, as for a boot menu.

@@ -41,6 +41,10 @@ func TestConsoleInfoReadsTheLogAndTheScreen(t *testing.T) {
 	_, err := png.Decode(strings.NewReader(harness.ReadFile(t, picture)))
 	require.NoError(t, err)
 
+	h.Run(consoleInfoModule, harness.Args{"vm": "web", "screenshot": h.Dir}).Failed("is a folder")
+	h.Run(consoleInfoModule, "{vm: web, screenshot: later/a.png}").Failed("later does not exist")
+	h.Run(consoleInfoModule, "{vm: web, screenshot: later/a.png}", harness.Check).Unchanged().Warned("unless an earlier one makes it")
+
 	require.NoError(t, os.Remove(picture))
 	proxy.Inject(faultproxy.Rule{Path: "/screenshot"}, faultproxy.HTML(200))
 	h.Run(consoleInfoModule, shot, harness.Through(proxy)).Failed("is not a PNG")
@@ -103,11 +107,12 @@ func TestConsoleAnswersPrompts(t *testing.T) {
 	assert.Contains(t, done.Text("console_log"), "web login: ********\n")
 	assert.Contains(t, done.Text("console_log"), "$ ********\n-bash: ********: command not found")
 
-	h.Run(consoleModule, "{vm: web, wait_timeout: 1, dialog: [{expect: 'login:', send: x}]}").
+	h.Run(consoleModule, "{vm: web, wait_timeout: 1, dialog: [{expect: 'login:', send: 1}]}").
 		Failed("timed out after 1 s at step 1 of 1", "the console said nothing").Equal("changed", false)
 	h.Run(consoleModule, dialog("{expect: never}", "wait_timeout: 4")).
 		Failed(`at step 5 of 5`, `waiting for "never"`, "command not found").Equal("changed", true).Equal("steps_done", 4).Hides(planted)
 	h.Run(consoleModule, dialog("{regex: true}", "")).Failed("step 5 of dialog needs expect, send or both").Hides(planted)
+	h.Run(consoleModule, dialog("{send: true}", "")).Failed("step 5 of dialog", "put it in quotes").Hides(planted)
 	h.Run(consoleModule, dialog("{sned: x}", "")).Failed("sned").Hides(planted)
 	h.Run(consoleModule, dialog("{send: 73196482}", "wait_timeout: soon")).Failed("wait_timeout").Hides("73196482")
 	h.Run(consoleModule, whole, harness.As(h.LeastPrivileged(consoleInfoModule))).Failed("virtualmachineinstances/console", "403").Equal("changed", false)

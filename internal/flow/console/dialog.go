@@ -72,7 +72,7 @@ func Talk(ctx context.Context, t *task.Task, opts DialogOptions, script Script, 
 		return nil
 	}
 	return fmt.Errorf("%s at step %d of %d on the %s, %s; %s",
-		ending(ctx, err, timeout), s.done+1, len(script), subject, script[s.done].aim(), lastWords(out.ConsoleLog))
+		ending(ctx, err, timeout), s.done+1, len(script), subject, script[s.done].aim(opts.Inputs()), lastWords(out.ConsoleLog))
 }
 
 func awaitConsole(ctx context.Context, t *task.Task, guest GuestOptions) (object.Object, error) {
@@ -107,11 +107,11 @@ func ending(ctx context.Context, err error, timeout time.Duration) string {
 	}
 }
 
-func (m move) aim() string {
+func (m move) aim(inputs []string) string {
 	if m.Expect == "" {
 		return "while sending"
 	}
-	return fmt.Sprintf("waiting for %q", m.Expect)
+	return fmt.Sprintf("waiting for %q", serial.HideEchoes(m.Expect, inputs))
 }
 
 func lastWords(log string) string {

@@ -17,9 +17,20 @@ type Step struct {
 	// Read `expect` as a regular expression, in Go's syntax.
 	Regex bool `option:"regex" default:"false"`
 	// What to type, followed by Enter. An empty text only presses Enter. It never appears in the output.
-	Send *string `option:"send,keep_blank"`
+	// Put `yes`, `no` and numbers in quotes, since YAML changes how they are spelt.
+	Send any `option:"send,keep_blank"`
 	// Set this to `false` to type `send` without Enter, as for a boot menu.
 	Enter bool `option:"enter" default:"true"`
+}
+
+// input returns what the step types, but for Enter. It is not ok for a value such as yes, of which YAML has kept only the meaning.
+func (s Step) input() (text string, ok bool) {
+	switch s.Send.(type) {
+	case string, int64:
+		return fmt.Sprint(s.Send), true
+	default:
+		return "", false
+	}
 }
 
 // DialogOptions say what to answer on a guest's console.
@@ -33,8 +44,8 @@ type DialogOptions struct {
 // Inputs returns all that the dialog types.
 func (o *DialogOptions) Inputs() (inputs []string) {
 	for _, step := range o.Dialog {
-		if step.Send != nil {
-			inputs = append(inputs, *step.Send)
+		if text, ok := step.input(); ok {
+			inputs = append(inputs, text)
 		}
 	}
 	return inputs
@@ -76,7 +87,11 @@ func Compile(dialog []Step) (Script, error) {
 	for i, step := range dialog {
 		script[i].Step = step
 		if step.Send != nil {
-			if script[i].keys = *step.Send; step.Enter {
+			text, ok := step.input()
+			if !ok {
+				return nil, fmt.Errorf("step %d of dialog: YAML has read send as something other than text; put it in quotes", i+1)
+			}
+			if script[i].keys = text; step.Enter {
 				script[i].keys += "\r"
 			}
 		}
@@ -90,6 +105,9 @@ func Compile(dialog []Step) (Script, error) {
 		var err error
 		if script[i].pattern, err = regexp.Compile(expression); err != nil {
 			return nil, fmt.Errorf("step %d of dialog: expect: %w", i+1, err)
+		}
+		if step.Expect != "" && script[i].pattern.MatchString("") {
+			return nil, fmt.Errorf("step %d of dialog: expect also matches an empty text, so the step would not wait; in a regular expression, a dollar sign is \\$", i+1)
 		}
 	}
 	return script, nil

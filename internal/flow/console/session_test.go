@@ -26,14 +26,14 @@ func played(t *testing.T, printed io.Reader, dialog ...Step) (*session, string, 
 func TestAPromptIsFoundHoweverItArrives(t *testing.T) {
 	const printed = "Größe \x1b[1;31m[y/N]\x1b[0m? \r\nPick 1-3: "
 	for _, reader := range []io.Reader{strings.NewReader(printed), iotest.OneByteReader(strings.NewReader(printed))} {
-		_, typed, err := played(t, reader, Step{Expect: "Größe [y/N]?", Send: new("y"), Enter: true}, Step{Expect: `1-\d:`, Regex: true, Send: new("2")})
+		_, typed, err := played(t, reader, Step{Expect: "Größe [y/N]?", Send: "y", Enter: true}, Step{Expect: `1-\d:`, Regex: true, Send: int64(2)})
 		require.NoError(t, err)
 		assert.Equal(t, "y\r2", typed)
 	}
 }
 
 func TestAPromptAnswersOneStep(t *testing.T) {
-	answer := Step{Expect: "Password:", Send: new("x"), Enter: true}
+	answer := Step{Expect: "Password:", Send: "x", Enter: true}
 	s, typed, err := played(t, strings.NewReader("Password: \nSorry\n"), answer, answer)
 	assert.ErrorIs(t, err, io.EOF)
 	assert.Equal(t, "x\r", typed)
@@ -51,6 +51,12 @@ func TestALongBootTakesLittleMemory(t *testing.T) {
 func TestCompileNamesTheFaultyStep(t *testing.T) {
 	_, err := Compile([]Step{{Expect: "("}, {Expect: "(", Regex: true}})
 	assert.ErrorContains(t, err, "step 2 of dialog: expect:")
-	_, err = Compile([]Step{{Send: new("")}})
+	_, err = Compile([]Step{{Send: ""}})
 	assert.ErrorContains(t, err, "step 1 of dialog needs")
+	for _, respelt := range []any{true, 1.1, []any{"y"}} {
+		_, err = Compile([]Step{{Send: respelt}})
+		assert.ErrorContains(t, err, "put it in quotes")
+	}
+	_, err = Compile([]Step{{Expect: "#|$", Regex: true, Send: "secret"}})
+	assert.ErrorContains(t, err, "would not wait")
 }

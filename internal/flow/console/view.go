@@ -76,9 +76,10 @@ func Look(ctx context.Context, t *task.Task, opts ViewOptions, out *View) error 
 }
 
 func photograph(ctx context.Context, t *task.Task, opts ViewOptions, vmi object.Object, out *View) error {
-	switch folder, err := os.Stat(filepath.Dir(opts.Screenshot)); {
-	case err != nil || !folder.IsDir():
-		return fmt.Errorf("screenshot: the folder %s does not exist", filepath.Dir(opts.Screenshot))
+	if err := checkPath(t, opts.Screenshot); err != nil {
+		return err
+	}
+	switch {
 	case vmi.Get("spec", "domain", "devices", "autoattachGraphicsDevice") == false:
 		return fmt.Errorf("%s has no screen, because autoattachGraphicsDevice is false", opts.VMI())
 	case status.Phase(vmi) != kubevirtv1.Running:
@@ -105,6 +106,21 @@ func photograph(ctx context.Context, t *task.Task, opts ViewOptions, vmi object.
 		return fmt.Errorf("cannot save the screenshot: %w", err)
 	}
 	out.Screenshot = opts.Screenshot
+	return nil
+}
+
+// checkPath comes before the screenshot, which may disconnect somebody.
+func checkPath(t *task.Task, path string) error {
+	if file, err := os.Stat(path); err == nil && !file.Mode().IsRegular() {
+		return fmt.Errorf("screenshot: %s is a folder or a device; give the path of a file", path)
+	}
+	switch folder, err := os.Stat(filepath.Dir(path)); {
+	case err == nil && folder.IsDir():
+	case t.CheckMode:
+		t.Warnf("screenshot: the folder %s does not exist, so the task fails unless an earlier one makes it", filepath.Dir(path))
+	default:
+		return fmt.Errorf("screenshot: the folder %s does not exist", filepath.Dir(path))
+	}
 	return nil
 }
 
