@@ -1,4 +1,5 @@
-# Optional: list on events adds recent warnings to a failed wait.
+# Optional: list on events adds recent warnings to a failed wait. get on datavolumes.cdi.kubevirt.io lets the task
+# refuse at once a disk that is filled only when its VM first starts.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

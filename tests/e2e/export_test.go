@@ -131,7 +131,7 @@ func TestExportGivesAnUploadBack(t *testing.T) {
 func TestExportOfARunningVM(t *testing.T) {
 	u := withUpload(t, 40)
 	as := harness.As(u.LeastPrivileged(exportModule))
-	u.Run(exportModule, u.args("vm: web, volume: data")).Failed("set volume to one of: root")
+	u.Run(exportModule, u.args("vm: web, volume: data")).Failed("no persistent volume data, only root")
 	u.Run(exportModule, u.args("vm: web, dest: out")).Failed("is a folder")
 	u.Run(exportModule, u.args("vm: web, dest: nowhere/disk.img")).Failed("nowhere does not exist")
 
@@ -192,4 +192,20 @@ func TestExportBeforeKubeVirt19(t *testing.T) {
 	})
 	u.Run(exportModule, u.args("pvc: disk, force: true")).Failed("turn on the feature gate VMExport").Equal("changed", false)
 	u.leaves("disk.img")
+}
+
+func TestExportRefusesADiskThatIsEmptyOrGetsAUser(t *testing.T) {
+	u := withUpload(t, 4)
+	u.Run("kubevirt_pvc", "{name: late, size: 1Gi, storage_class_name: late-populator, cdi_source: {blank: true}, wait: true}").Changed()
+	u.Run(exportModule, u.args("pvc: late")).Failed("is still empty").Equal("attempts", 0)
+
+	// The lists of pods are for users of the disk, for the server, and for users again.
+	proxy := u.Proxy()
+	proxy.Inject(faultproxy.Rule{Path: "/pods$", Nth: 3}, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		u.Create(`{apiVersion: v1, kind: Pod, metadata: {name: writer},
+			spec: {containers: [{name: a, image: a}], volumes: [{name: a, persistentVolumeClaim: {claimName: disk}}]}}`)
+		next.ServeHTTP(w, r)
+	})
+	u.Run(exportModule, u.args("pvc: disk"), harness.Through(proxy)).Failed("may have changed during the download", "the pod writer").Equal("changed", false)
+	u.leaves()
 }

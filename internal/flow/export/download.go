@@ -30,7 +30,7 @@ func (j *job) download(ctx context.Context) error {
 		received := j.out.BytesReceived
 		err := j.attempt(ctx, patience)
 		if err == nil {
-			return nil
+			return j.confirm(ctx)
 		}
 		if j.file.size > furthest || failingSince.IsZero() {
 			furthest, failingSince, failures = j.file.size, time.Now(), 1
@@ -66,7 +66,7 @@ func (j *job) attempt(ctx context.Context, patience time.Duration) error {
 	if err != nil {
 		return err
 	}
-	// KubeVirt ends the server's pod when anything else uses the PVC. So a PVC is known to be unchanged only while that pod lasts.
+	// KubeVirt ends the server's pod when it sees another user of the PVC. So a PVC is known to be unchanged only while that pod lasts.
 	version := served.pod.UID()
 	if j.source.frozen {
 		version = j.source.object.UID()
@@ -86,6 +86,18 @@ func (j *job) attempt(ctx context.Context, patience time.Duration) error {
 		return stall
 	}
 	return err
+}
+
+// confirm fails a whole download if the disk has got a user meanwhile, who may have written to it.
+func (j *job) confirm(ctx context.Context) error {
+	err := j.recheck(ctx)
+	if _, used := errors.AsType[inUseError](err); used {
+		return fmt.Errorf("the disk may have changed during the download: %w", err)
+	}
+	if err != nil {
+		j.Warnf("it is not certain that the disk stayed unused during the download: %v", err)
+	}
+	return nil
 }
 
 func (j *job) fetch(ctx context.Context, c *connection, served server, moved func()) error {

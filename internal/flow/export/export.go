@@ -76,11 +76,6 @@ type job struct {
 // Run downloads the disk, unless the file exists.
 func Run(ctx context.Context, t *task.Task, opts Options, out *Result) (err error) {
 	defer func() { out.Duration = t.Waiter.Seconds() }()
-	if opts.PVC != "" {
-		if err := object.Subdomain.Check(opts.PVC, "a PVC"); err != nil {
-			return fmt.Errorf("pvc: %w", err)
-		}
-	}
 	if out.Dest, err = filepath.Abs(opts.Dest); err != nil {
 		return err
 	}

@@ -6,14 +6,23 @@ import (
 	"os"
 	"path/filepath"
 
+	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
+
+	"virtgo.kubevirt/internal/flow/snapshot"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/disks"
 	"virtgo.kubevirt/internal/virt/exports"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
+	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
 const useSnapshot = "stop the VM, or take a snapshot with kubevirt_vm_snapshot and export that with the option snapshot"
+
+// inUseError is a disk that something may be writing to.
+type inUseError struct{ error }
 
 // source is what is exported. A VM's disk is exported as its PVC: KubeVirt
 // then leaves the VM's other disks alone, and notices any other user of this one.
@@ -46,21 +55,39 @@ func (j *job) findPVC(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if j.source.pvc, err = exports.OfVM(vm).Pick(j.opts.Volume); err != nil {
-			return fmt.Errorf("cannot export %s: %w", vm.Title(), err)
+		volume, err := vmspec.PickPersistent(vm, j.opts.Volume)
+		if err != nil {
+			return fmt.Errorf("%s %w", vm.Title(), err)
 		}
+		j.source.pvc = vmspec.PVCOf(volume)
 	}
 	j.source.ref = object.PVCs.Named(j.opts.Namespace, j.source.pvc)
 	if j.source.object, err = j.Require(ctx, j.source.ref); err != nil {
 		return err
 	}
+	if err := j.checkFills(ctx); err != nil {
+		return err
+	}
 	return j.checkUnused(ctx)
+}
+
+// checkFills refuses a disk that CDI fills only for its first user. KubeVirt waits for the data, and so never becomes that user.
+func (j *job) checkFills(ctx context.Context) error {
+	if pvc := j.source.object; pvc.Owner(virt.DataVolumes.Kind) == nil || (disks.Volume{PVC: pvc}).Bound() {
+		return nil
+	}
+	// Without the permission, the wait says that the PVC is not populated.
+	dataVolume, _ := j.Client.Get(ctx, virt.DataVolumes.Named(j.opts.Namespace, j.source.pvc))
+	if phase := cdiv1.DataVolumePhase(dataVolume.String("status", "phase")); phase == cdiv1.WaitForFirstConsumer || phase == cdiv1.PendingPopulation {
+		return fmt.Errorf("cannot export %s: it is on storage that binds on first use, and is still empty; start its VM once", j.source.ref)
+	}
+	return nil
 }
 
 func (j *job) stoppedVM(ctx context.Context) (object.Object, error) {
 	vm, err := j.Require(ctx, virt.VMs.Named(j.opts.Namespace, j.opts.VM))
 	if err == nil && power.FromStatus(vm).Heading() != power.Stopped {
-		err = fmt.Errorf("cannot export %s while it is running; %s", vm.Title(), useSnapshot)
+		err = inUseError{fmt.Errorf("cannot export %s while it is running; %s", vm.Title(), useSnapshot)}
 	}
 	return vm, err
 }
@@ -69,12 +96,12 @@ func (j *job) stoppedVM(ctx context.Context) (object.Object, error) {
 func (j *job) checkUnused(ctx context.Context) error {
 	pods, err := j.Client.Find(ctx, object.Pods.In(j.opts.Namespace))
 	if holder := exports.Holder(j.source.pvc, pods, j.opts.VM); holder != "" {
-		return fmt.Errorf("cannot export %s while %s uses it; for a VM's disk, %s", j.source.ref, holder, useSnapshot)
+		return inUseError{fmt.Errorf("cannot export %s while %s uses it; for a VM's disk, %s", j.source.ref, holder, useSnapshot)}
 	}
 	return err
 }
 
-// recheck finds out, after a cut, whether somebody has started to use the disk. That makes KubeVirt end the server.
+// recheck finds out whether somebody has started to use the disk. KubeVirt ends the server for a guest, but may not notice another pod.
 func (j *job) recheck(ctx context.Context) error {
 	if j.source.frozen {
 		return nil
@@ -89,21 +116,22 @@ func (j *job) recheck(ctx context.Context) error {
 
 func (j *job) findInSnapshot(ctx context.Context) error {
 	ref := virt.Snapshots.Named(j.opts.Namespace, j.opts.Snapshot)
-	snapshot, err := j.Require(ctx, ref)
+	taken, err := j.Require(ctx, ref)
 	if err == nil && !j.CheckMode {
-		snapshot, err = j.Until(ctx, ref, snapshot, "be ready", status.Snapshot)
+		taken, err = j.Until(ctx, ref, taken, "be ready", status.Snapshot)
 	}
-	j.source = source{ref: ref, object: snapshot, frozen: true}
-	contentName := snapshot.String("status", "virtualMachineSnapshotContentName")
-	if err != nil || contentName == "" && j.CheckMode {
+	j.source = source{ref: ref, object: taken, frozen: true}
+	if err != nil || j.CheckMode && status.Snapshot(taken).State == verdict.Pending {
 		return err
 	}
-	content, err := j.Require(ctx, virt.SnapshotContents.Named(ref.Namespace, contentName))
+	content, err := snapshot.ReadContent(ctx, j.Task, taken)
 	if err != nil {
 		return err
 	}
-	if j.source.pvc, err = exports.OfSnapshot(content).Pick(j.opts.Volume); err != nil {
-		return fmt.Errorf("cannot export %s: %w", ref, err)
+	backup, err := content.PickBackup(j.opts.Volume)
+	if err != nil {
+		return fmt.Errorf("%s %w", ref, err)
 	}
+	j.source.pvc = backup.String("persistentVolumeClaim", "metadata", "name")
 	return nil
 }

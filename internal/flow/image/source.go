@@ -2,15 +2,12 @@ package image
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
-	"slices"
 
 	"virtgo.kubevirt/internal/flow/snapshot"
 	"virtgo.kubevirt/internal/flow/survey"
 	"virtgo.kubevirt/internal/kube/object"
-	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/disks"
 	"virtgo.kubevirt/internal/virt/power"
@@ -51,8 +48,8 @@ func (j *job) findSource(ctx context.Context) error {
 	}
 }
 
-func (j *job) copyFrom(volume object.Object, kind, name string) {
-	j.Volume = volume.String("name")
+func (j *job) copyFrom(volume, kind, name string) {
+	j.Volume = volume
 	j.wanted.Source = &disks.Source{Kind: kind, Fields: object.Object{"namespace": j.Namespace, "name": name}}
 }
 
@@ -61,7 +58,7 @@ func (j *job) fromVM(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	volume, err := pickVolume(vm, j.Volume)
+	volume, err := vmspec.PickPersistent(vm, j.Volume)
 	if err != nil {
 		return fmt.Errorf("%s %w", vm.Title(), err)
 	}
@@ -76,7 +73,7 @@ func (j *job) fromVM(ctx context.Context) error {
 	if !(disks.Volume{PVC: pvc}).Bound() {
 		return fmt.Errorf("%s holds no data yet; on storage that binds on first use, start the VM once", ref)
 	}
-	j.copyFrom(volume, "pvc", ref.Name)
+	j.copyFrom(volume.String("name"), "pvc", ref.Name)
 	return j.refuseIfLive(ctx, ref)
 }
 
@@ -93,41 +90,15 @@ func (j *job) fromSnapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	volume, err := pickVolume(content.VM(), j.Volume)
+	backup, err := content.PickBackup(j.Volume)
 	if err != nil {
 		return fmt.Errorf("%s %w", ref, err)
-	}
-	backup := content.Backup(volume.String("name"))
-	if backup == nil {
-		return fmt.Errorf("%s lacks the disk %s of the volume %s", ref, vmspec.PVCOf(volume), volume.String("name"))
 	}
 	if doubt := snapshots.Doubt(taken); doubt != "" {
 		j.Warnf("%s has the indication %s, so the image is as after a power cut", ref, doubt)
 	}
-	j.copyFrom(volume, "snapshot", backup.String("volumeSnapshotName"))
+	j.copyFrom(backup.String("volumeName"), "snapshot", backup.String("volumeSnapshotName"))
 	return nil
-}
-
-// pickVolume returns the persistent volume of that name, or the only one. Its error follows the VM's name.
-func pickVolume(vm object.Object, name string) (object.Object, error) {
-	var names []string
-	for _, volume := range vmspec.Volumes(vm) {
-		if vmspec.PVCOf(volume) != "" {
-			names = append(names, volume.String("name"))
-		}
-	}
-	switch {
-	case names == nil:
-		return nil, errors.New("has no persistent disk; what a guest writes to a container disk is not kept")
-	case name == "" && len(names) == 1:
-		return vmspec.Volume(vm, names[0]), nil
-	case name == "":
-		return nil, fmt.Errorf("has several persistent volumes; give one of them as volume: %s", phrase.SomeOf(names))
-	case !slices.Contains(names, name):
-		return nil, fmt.Errorf("has no persistent volume %s, only %s", name, phrase.SomeOf(names))
-	default:
-		return vmspec.Volume(vm, name), nil
-	}
 }
 
 // runs reports whether a VM has a guest, or is about to.

@@ -42,7 +42,7 @@ func (j *job) settleVersion(ctx context.Context) error {
 	case j.Snapshot != "":
 		// The source has the snapshot's UID, so a later snapshot of the same name is another version.
 		if err := j.findSource(ctx); err != nil {
-			return fmt.Errorf("cannot publish %s: %w", j.ref(), err)
+			return j.WouldCreate(fmt.Errorf("cannot publish %s: %w", j.ref(), err), j.ref())
 		}
 	}
 	text, _ := json.Marshal(j.wanted.Source.Spec()) // It holds decoded JSON.

@@ -9,24 +9,6 @@ import (
 	"virtgo.kubevirt/internal/kube/object/objecttest"
 )
 
-func TestPick(t *testing.T) {
-	for _, c := range []struct {
-		disks               Disks
-		volume, want, fault string
-	}{
-		{Disks{"root": "a"}, "", "a", ""},
-		{Disks{"root": "a", "data": "b"}, "data", "b", ""},
-		{Disks{"root": "a", "data": "b"}, "", "", "set volume to one of: data, root"},
-		{Disks{"root": "a"}, "a", "", "no volume a on a PVC"},
-		{Disks{}, "root", "", "a container disk cannot be exported"},
-	} {
-		pvc, err := c.disks.Pick(c.volume)
-		if assert.Equal(t, c.want, pvc); c.fault != "" {
-			assert.ErrorContains(t, err, c.fault)
-		}
-	}
-}
-
 func TestHolder(t *testing.T) {
 	for metadata, want := range map[string]string{
 		"name: backup":                                                       "the pod backup",
