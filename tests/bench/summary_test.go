@@ -37,7 +37,7 @@ func BenchmarkSummary(b *testing.B) {
 		result := h.Run(module, args, harness.Through(proxy)).OK()
 		require.Len(b, result.List(form), size)
 		row(form, duration(tasks.median()), duration(alone.Seconds)+", "+megabytes(alone.Megabytes), fmt.Sprint(len(proxy.Requests())),
-			fmt.Sprintf("%d kB", len(result.Stdout)/1000))
+			fmt.Sprintf("%d kB", len(result.Output.Stdout)/1000))
 	}
 }
 
