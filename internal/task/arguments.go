@@ -28,6 +28,13 @@ func maskArguments(args map[string]any) {
 		} else {
 			args[key] = maskArgument(value)
 		}
+		if parameters, isMapping := value.(map[string]any); isMapping && folded == "templateparameters" {
+			for name := range parameters {
+				if redact.SoundsSecret(name) {
+					parameters[name] = redact.Mask
+				}
+			}
+		}
 	}
 }
 

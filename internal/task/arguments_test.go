@@ -15,6 +15,7 @@ func TestMaskArguments(t *testing.T) {
 name: web
 cloud_init_nocloud: {user_data: SECRET}
 spec: {volumes: [{cloudInitNoCloud: {userdata: SECRET}}]}
+vm_defaults: {template_parameters: {ROOT_PASSWORD: SECRET, SIZE: 1Gi}}
 definition: [{kind: Secret, data: SECRET}, {kind: ConfigMap, data: {a: b}}, TEXT]`
 	args := objecttest.Parse(t, strings.NewReplacer("SECRET", "{password: x}", "TEXT", `"kind: Secret\ndata: {}"`).Replace(template))
 
