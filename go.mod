@@ -17,6 +17,7 @@ require (
 	golang.org/x/text v0.40.0
 	gopkg.in/evanphx/json-patch.v4 v4.13.0
 	k8s.io/client-go v0.37.2
+	k8s.io/component-helpers v0.37.2
 	kubevirt.io/api v1.6.0
 	kubevirt.io/client-go v1.6.0
 	kubevirt.io/containerized-data-importer-api v1.60.3-0.20241105012228-50fbed985de9
@@ -24,8 +25,6 @@ require (
 	sigs.k8s.io/cli-utils v0.37.2
 	sigs.k8s.io/yaml v1.6.0
 )
-
-require k8s.io/component-helpers v0.37.2 // indirect
 
 require (
 	github.com/davecgh/go-spew v1.1.2-0.20180830191138-d8f796af33cc // indirect

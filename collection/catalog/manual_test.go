@@ -1,6 +1,7 @@
 package catalog_test
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -33,7 +34,7 @@ func anchors(text string) (all []string) {
 func TestEveryLinkAndMakeTargetInTheManualExists(t *testing.T) {
 	links, targets := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`), regexp.MustCompile("(?m)(?:^|`)make ([a-z0-9-]+)")
 	makefile := read(t, filepath.Join(root, "Makefile"))
-	for _, pattern := range []string{"*.md", "docs/*.md", "docs/modules/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
 		pages, err := filepath.Glob(filepath.Join(root, pattern))
 		require.NoError(t, err)
 		require.NotEmpty(t, pages)
@@ -51,6 +52,28 @@ func TestEveryLinkAndMakeTargetInTheManualExists(t *testing.T) {
 			}
 			for _, target := range targets.FindAllStringSubmatch(text, -1) {
 				assert.Contains(t, makefile, "\n"+target[1]+":", page)
+			}
+		}
+	}
+}
+
+// The simulator's source counts too, for the cluster's own messages.
+func TestEveryMessageInTroubleshootingIsInTheSource(t *testing.T) {
+	var source strings.Builder
+	for _, folder := range []string{"internal", "plugins/plugin_utils", "tests/sandbox"} {
+		require.NoError(t, filepath.WalkDir(filepath.Join(root, folder), func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() && !strings.HasSuffix(path, "_test.go") {
+				source.WriteString(read(t, path))
+			}
+			return err
+		}))
+	}
+	messages := regexp.MustCompile("(?m)^\\| `([^`]+)`").FindAllStringSubmatch(read(t, filepath.Join(root, "docs/troubleshooting.md")), -1)
+	require.NotEmpty(t, messages)
+	for _, message := range messages {
+		for words := range strings.SplitSeq(message[1], "…") {
+			if !strings.Contains(source.String(), words) {
+				t.Errorf("no message has %q", words)
 			}
 		}
 	}

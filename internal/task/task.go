@@ -58,6 +58,8 @@ func Open(runner *ansible.Runner, opts Options, needWait ...string) (*Task, erro
 		OtherManager: func(stored object.Object, deleted bool) string {
 			return virt.OtherManager(stored, deleted, client.FieldManager)
 		},
+		// KubeVirt sends this warning with every write to such a VM, whoever gave the field.
+		Mute: virt.RunningDeprecated.In,
 	}}
 	runner.ReportFrom(t.report)
 

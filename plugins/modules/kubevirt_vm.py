@@ -412,20 +412,6 @@ notes:
   - Give at most one of C(name), C(generate_name).
   - Give at most one of C(running), C(run_strategy).
   - C(template_parameters) needs C(template).
-  - There is no option C(affinity). write it as spec.affinity.podAffinity, in Kubernetes' own form
-  - There is no option C(anti_affinity). write it as spec.affinity.podAntiAffinity, in Kubernetes' own form
-  - There is no option C(cpu_features). write it as spec.domain.cpu.features
-  - There is no option C(cpu_limit). write it as spec.domain.resources.limits.cpu
-  - There is no option C(cpu_shares). write it as spec.domain.resources.requests.cpu
-  - 'There is no option C(ephemeral). create a bare VirtualMachineInstance with kubevirt_resource, or use run_strategy:
-    Once'
-  - 'There is no option C(headless). write spec.domain.devices.autoattachGraphicsDevice: false'
-  - There is no option C(hugepage_size). write it as spec.domain.memory.hugepages.pageSize
-  - 'There is no option C(merge_type). remove it: updates always merge, and force: true replaces the spec'
-  - There is no option C(node_affinity). write it as spec.affinity.nodeAffinity, in Kubernetes' own form
-  - There is no option C(smbios_uuid). write it as spec.domain.firmware.uuid
-  - There is no option C(subdomain). write it as spec.subdomain
-  - 'There is no option C(tablets). write them in spec.domain.devices.inputs, each with type: tablet'
 """
 
 EXAMPLES = r"""

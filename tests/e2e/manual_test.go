@@ -25,7 +25,7 @@ func manualBlocks(t *testing.T, page, language string) (blocks []string) {
 	return blocks
 }
 
-// The generated reference holds each module's examples, so those are covered too.
+// The generated reference holds each module's examples, so those are covered too. The guide's are run.
 func TestManualExamplesAreValid(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
@@ -126,7 +126,7 @@ func checkObjects(t *testing.T, h *harness.Harness, module string, args harness.
 	args["field_validation"] = "strict"
 	// An example may act on something that another one makes. Other tests add kinds to example.org meanwhile.
 	if result := runExample(h, module, args, harness.Check); result.Bool("failed") {
-		assert.Regexp(t, `not found|does not serve|serves example\.org/v1, but no such kind`, result.Msg())
+		assert.Regexp(t, `not found|does not exist|does not serve|serves example\.org/v1, but no such kind`, result.Msg())
 	}
 }
 
@@ -146,9 +146,9 @@ func TestManualCredentialTypeConnects(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	var variables harness.Object
-	for _, block := range manualBlocks(t, harness.Repository(t, "docs", "aap.md"), "yaml") {
-		if example := h.Parse(block); example.Has("env") {
-			variables = example.Map("env")
+	for _, block := range manualBlocks(t, harness.Repository(t, "docs", "guide", "aap.md"), "yaml") {
+		if strings.HasPrefix(block, "# Injector") {
+			variables = h.Parse(block).Map("env")
 		}
 	}
 	inject := strings.NewReplacer(

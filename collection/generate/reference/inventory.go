@@ -7,7 +7,7 @@ import (
 )
 
 const inventoryPage = markdownNotice + "# Inventory options\n\n" +
-	"A [`kubevirt.yml` inventory file](inventory.md) takes these, the [connection options](modules.md#connection-options), " +
+	"A [`kubevirt.yml` inventory file](guide/inventory.md) takes these, the [connection options](modules.md#connection-options), " +
 	"and Ansible's own for constructed groups (`compose`, `groups`, `keyed_groups`, `strict`) and the cache.\n\n"
 
 // InventoryFiles documents the inventory plugin's own options, for ansible-doc and for the manual.

@@ -78,8 +78,5 @@ func describeRules(rules ansible.Rules) (text Text) {
 	for _, name := range slices.Sorted(maps.Keys(rules.RequiredBy)) {
 		text = append(text, fmt.Sprintf("`%s` needs %s.", name, quoted(rules.RequiredBy[name], " and ")))
 	}
-	for _, name := range slices.Sorted(maps.Keys(rules.Refused)) {
-		text = append(text, fmt.Sprintf("There is no option `%s`. %s", name, rules.Refused[name]))
-	}
 	return text
 }

@@ -67,7 +67,7 @@ func skipped(e *entry) string {
 }
 
 func (r *run) write(ctx context.Context, e *entry) (err error) {
-	goal := apply.Goal{Ref: e.ref, Known: e.known, Generated: e.generated, CheckOwners: true}
+	goal := apply.Goal{Ref: e.ref, Known: e.known, Generated: e.generated, CheckOwners: true, Unmuted: true}
 	goal.Hint = func(path string) string { return schema.ManifestHint(e.wanted, path) }
 	if r.needsSuccessor(e) {
 		goal.AwaitGone = func(ctx context.Context, dying object.Object) error {

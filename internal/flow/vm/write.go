@@ -22,10 +22,7 @@ func (r *run) write(ctx context.Context) (apply.Outcome, error) {
 	if r.job.Describes {
 		goal.AwaitGone = r.awaitGone
 	}
-	// KubeVirt sends this warning with every write, whoever gave the field.
-	if !r.job.GivesRunning() {
-		goal.Mute = virt.RunningDeprecated.In
-	}
+	goal.Unmuted = r.job.GivesRunning()
 	outcome, err := r.Apply(ctx, goal)
 	r.assume(outcome)
 	r.result.Method, r.result.KeptVolumes = outcome.Method, draft.merged.KeptVolumes()

@@ -36,8 +36,8 @@ type Goal struct {
 	// AwaitGone, if set, waits for an object that is being deleted, so that Plan
 	// can create its successor. Updating the dying one would be work lost.
 	AwaitGone func(ctx context.Context, dying object.Object) error
-	// Mute, if set, picks warnings of the server that are not to be passed on.
-	Mute func(warning string) bool
+	// Unmuted passes on the warnings that Writer.Mute picks too.
+	Unmuted bool
 }
 
 // Apply brings one object to its goal.

@@ -42,7 +42,7 @@ func (w *Writer) reportWarnings(goal Goal, warnings []string, writeErr error) er
 		quoted, isUnknown := strings.CutPrefix(warning, string(wording.UnknownField))
 		path, err := strconv.Unquote(quoted)
 		if !isUnknown || err != nil {
-			if goal.Mute == nil || !goal.Mute(warning) {
+			if goal.Unmuted || w.Mute == nil || !w.Mute(warning) {
 				w.Warn(warning)
 			}
 			continue

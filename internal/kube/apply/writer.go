@@ -22,6 +22,8 @@ type Writer struct {
 	CheckMode, DiffMode bool
 	// OtherManager, if set, names what will undo a change to an object, or its deletion.
 	OtherManager func(stored object.Object, deleted bool) string
+	// Mute, if set, picks warnings of the server that are not to be passed on.
+	Mute func(warning string) bool
 	// FieldValidation says what a field that the cluster does not know leads to.
 	FieldValidation FieldValidation
 }

@@ -37,7 +37,7 @@ func TestOtherCollectionsNamesRunUneditedThroughTheShims(t *testing.T) {
 			    - kubevirt.core.kubevirt_vm:
 			        name: web
 			        run_strategy: Always
-			        spec: {domain: {devices: {}, memory: {guest: 64Mi}}}
+			        spec: {domain: {devices: {}, memory: {guest: 64Mi}}, volumes: [{name: root, containerDisk: {image: example.org/disk}}]}
 			        wait: true
 			    - redhat.openshift_virtualization.kubevirt_vm_info: {namespace: $NS}
 			      register: found

@@ -33,7 +33,7 @@ func (b *bastion) exampleOptions(h *harness.Harness) []harness.Option {
 	}
 }
 
-// plantGuest stores a running instance. Every one has the same address.
+// plantGuest stores a running VMI. Every one has the same address.
 func plantGuest(h *harness.Harness, name string, annotations harness.Args) {
 	h.Create(harness.Args{
 		"apiVersion": "kubevirt.io/v1", "kind": "VirtualMachineInstance",
@@ -41,7 +41,7 @@ func plantGuest(h *harness.Harness, name string, annotations harness.Args) {
 		"spec": h.Parse(`{networks: [{name: default, pod: {}}],
 			domain: {devices: {interfaces: [{name: default, masquerade: {}}]}, memory: {guest: 64Mi}}}`),
 	})
-	h.PatchStatus(harness.VMI, name, `{phase: Running, interfaces: [{name: default, ipAddress: 10.0.2.2}]}`)
+	h.PatchStatus(harness.VMI, name, `{phase: Running, interfaces: [{name: default, ipAddress: 10.244.1.2}]}`)
 }
 
 func TestProvisionAndConfigureThroughTheTunnel(t *testing.T) {
@@ -119,7 +119,7 @@ func TestAnExportedInventoryTunnelsFromAnotherInstallation(t *testing.T) {
 		job.Failed("port 22 of "+h.Namespace+"/deaf", "the guest refused the connection")
 		assert.Equal(t, 1, job.Recap("unreachable"), job.String())
 		for name, guest := range guests {
-			assert.Equal(t, name+" 10.0.2.2 {{ 7*7 }}\n", harness.ReadFile(t, guest.home(login), "visited"))
+			assert.Equal(t, name+" 10.244.1.2 {{ 7*7 }}\n", harness.ReadFile(t, guest.home(login), "visited"))
 			key := strings.Fields(harness.ReadFile(t, guest.dir, "key.pub"))[1]
 			assert.Regexp(t, name+`\.`+h.Namespace+`\.\w{8} ssh-ed25519 `+regexp.QuoteMeta(key), harness.ReadFile(t, knownHosts))
 		}

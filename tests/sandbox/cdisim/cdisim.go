@@ -1,5 +1,5 @@
 // Package cdisim simulates CDI and a storage driver on the sandbox's API server.
-// It moves no data: docs/sandbox-storage.md says what it plays and how tests steer it.
+// It moves no data: docs/contributing/sandbox-storage.md says what it plays and how tests steer it.
 package cdisim
 
 import (

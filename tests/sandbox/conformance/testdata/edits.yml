@@ -1,6 +1,6 @@
 # Edits of a running VM. Each case starts vm.yml with the patch `start`, and then takes its steps in turn. A step is a
 # merge patch of the VM's spec, or `migrate`. A case with `since` is left out on older versions.
-# What real KubeVirt did is in v*.yml; docs/sandbox.md says how to record it.
+# What real KubeVirt did is in v*.yml; docs/contributing/real-cluster.md says how to record it.
 sockets:
   steps:
     - template: {spec: {domain: {cpu: {sockets: 3}}}}
