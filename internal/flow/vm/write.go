@@ -10,7 +10,6 @@ import (
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/phrase"
-	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
