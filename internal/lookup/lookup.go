@@ -14,6 +14,7 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/textfile"
+	"virtgo.kubevirt/internal/virt/schema"
 )
 
 // request comes from plugins/lookup/resource.py, which documents the options.
@@ -93,7 +94,10 @@ func find(ctx context.Context, api *client.Client, asked *request) ([]object.Obj
 // manifest returns the first object of resource_definition or src, or nil.
 func (r *request) manifest() (object.Object, error) {
 	option, definition := "resource_definition", r.Definition
-	if definition == nil && r.Src != "" {
+	if definition == nil {
+		if r.Src == "" {
+			return nil, nil //nolint:nilnil // a nil Object is a missing one
+		}
 		content, err := textfile.Read(textfile.ExpandPath(r.Src))
 		if err != nil {
 			return nil, fmt.Errorf("cannot read src: %w", err)
@@ -101,8 +105,17 @@ func (r *request) manifest() (object.Object, error) {
 		option, definition = "src", string(content)
 	}
 	objects, err := manifest.Objects(definition)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, fmt.Errorf("cannot read %s: %w", option, err)
+	case len(objects) == 0:
+		return nil, fmt.Errorf("%s has no object", option)
 	}
-	return append(objects, nil)[0], nil
+	// A name such as 2024 is read as a number, and would otherwise count as none.
+	var typer schema.Typer
+	first := object.Object(objects[0])
+	for _, key := range []string{"name", "namespace"} {
+		first.Set(typer.Value("metadata."+key, schema.VirtualMachine, "metadata.name", first.Get("metadata", key)), "metadata", key)
+	}
+	return first, typer.Err()
 }

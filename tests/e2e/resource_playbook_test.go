@@ -188,6 +188,8 @@ func TestResourceLookup(t *testing.T) {
 			      - query(plugin, kind='cm', namespace='$NS', label_selector='app=web') == [found]
 			      - lookup(plugin, src='a.yml') == found
 			      - lookup(plugin, resource_definition=found) == found
+			      - query(plugin, kind='cm', namespace='$NS', resource_definition=dict(metadata=dict(name=7))) == []
+			      - query(plugin, kind='cm', namespace='$NS', resource_definition=[], errors='ignore') == []
 			      - query(plugin, kind='VirtualMachine', namespace='$NS') == []
 			      - "'kubevirt.io' in lookup(plugin, cluster_info='api_groups')"
 			      - lookup(plugin, cluster_info='version').kubernetes.major == '1'
