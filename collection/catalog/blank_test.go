@@ -19,7 +19,7 @@ func keptBlanks() map[string]string {
 		"storage_class_name": "it means no class", "hidden_fields": "it hides nothing",
 		"label_selectors": widens, "source_node": widens, "target_node": widens,
 		"kubevirt_fleet.vms": widens, "kubevirt_fleet.started_before": widens,
-		"kubevirt_resource.definition": widens, "kubevirt_resource.template": widens,
+		"kubevirt_resource.definition": widens, "kubevirt_resource.template": widens, "kubevirt_resource.json_patch": widens,
 		"kubevirt_vm_credentials.ssh_keys": widens, "kubevirt_vm_console.dialog.send": "it presses Enter",
 	}
 	for _, module := range catalog.Modules() {

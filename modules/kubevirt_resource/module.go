@@ -12,7 +12,6 @@
 package kubevirt_resource
 
 import (
-	"cmp"
 	"context"
 
 	"virtgo.kubevirt/internal/ansible"
@@ -38,7 +37,7 @@ func Module() ansible.Module {
 func run(ctx context.Context, runner *ansible.Runner, opts *options, res *resource.Result) error {
 	resource.HideSources(runner)
 	task.HideArguments(runner)
-	if err := cmp.Or(opts.Objects.Settle(runner.Given, runner.LeftBlank), opts.Objects.RefuseBlanks(runner.LeftBlank)); err != nil {
+	if err := opts.Objects.Settle(runner.Given, runner.LeftBlank); err != nil {
 		return err
 	}
 	t, err := task.Open(runner, task.Options{Waiting: opts.Objects.Waiting, Output: opts.Output, Connection: opts.Connection})

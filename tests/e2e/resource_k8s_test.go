@@ -81,6 +81,11 @@ func TestJSONPatch(t *testing.T) {
 		Failed("operation 1", "another value").Equal("changed", false)
 	h.Run(resourceModule, patch(`{op: remove, path: /metadata/labels/a/b}`)).Failed("no such path")
 	h.Run(resourceModule, patch(`{op: remove, path: /status/ready}`)).Failed("status and conditions")
+	h.Run(resourceModule, patch(`{op: replace, path: /metadata/resourceVersion, value: "1"}, {op: remove, path: /metadata/labels}`)).
+		Failed("meant for metadata.resourceVersion 1").Equal("changed", false)
+	h.Run(resourceModule, patch("")).Unchanged()
+	h.Run(resourceModule, `{kind: ConfigMap, name: a, json_patch: []}`).Failed("not found")
+	h.Run(resourceModule, `{kind: ConfigMap, name: a, json_patch: ""}`).Failed("json_patch").Equal("changed", false)
 
 	h.Create(`{apiVersion: v1, kind: Secret, metadata: {name: a, labels: {app: web}}, data: {}}`)
 	h.Run(resourceModule, `{_ansible_verbosity: 4, _ansible_diff: true, kind: Secret, label_selectors: [app=web],
@@ -110,7 +115,13 @@ func TestResourceSelectsByLabel(t *testing.T) {
 	assert.Contains(t, run.Text("result.results[2].msg"), "filtered by label_selectors")
 	h.Run(resourceModule, secrets("")).Changed()
 
-	h.Run(resourceModule, `{kind: Secret, name: b, state: absent, label_selectors: [tier=1]}`).Unchanged()
+	for _, blank := range []string{
+		`name: "", delete_all: true`, `src: "", delete_all: true`, `name: " ", label_selectors: [tier]`, `label_selectors: "", delete_all: true`,
+		`definition: {metadata: {name: ""}}, label_selectors: [tier]`, `definition: {metadata: {name: null}}, label_selectors: [tier]`,
+	} {
+		h.Run(resourceModule, `{kind: Secret, state: absent, `+blank+`}`).Failed("empty", "every").Equal("changed", false)
+	}
+	h.Run(resourceModule, `{kind: Secret, name: b, src: "", state: absent, label_selectors: [tier=1]}`).Unchanged()
 	h.FourRuns(resourceModule, `{kind: Secret, state: absent, label_selectors: [tier=1], wait: true}`)
 	assert.Equal(t, []string{"b", "c"}, left())
 	h.Run(resourceModule, `{kind: Secret, name: a, state: absent, delete_all: true}`).Unchanged()

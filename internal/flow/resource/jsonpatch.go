@@ -31,8 +31,8 @@ func (r *run) jsonPatchPlan(e *entry) func(stored object.Object) (*object.Write,
 // jsonPatched returns stored after the operations, with the new values typed as a manifest's are.
 func (r *run) jsonPatched(e *entry, stored object.Object) (object.Object, error) {
 	patched, err := patch.Operations(r.opts.JSONPatch).Apply(stored)
-	if err == nil && !object.Equal(stored["status"], patched["status"]) {
-		err = errors.New("it changes the status; use the options status and conditions")
+	if err == nil {
+		err = refuseUnsent(stored, patched)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot apply json_patch to %s: %w", e.ref, err)
@@ -60,6 +60,20 @@ func (r *run) jsonPatched(e *entry, stored object.Object) (object.Object, error)
 		}
 	}
 	return object.Merge(stored, change), nil
+}
+
+// refuseUnsent refuses the changes that a write of the difference would lose.
+func refuseUnsent(stored, patched object.Object) error {
+	if !object.Equal(stored["status"], patched["status"]) {
+		return errors.New("it changes the status; use the options status and conditions")
+	}
+	// To the API server, setting one of these is a condition for the write.
+	for _, key := range []string{"resourceVersion", "uid"} {
+		if given := patched.Get("metadata", key); given != nil && fmt.Sprint(given) != stored.String("metadata", key) {
+			return fmt.Errorf("it is meant for metadata.%s %v, and the object has %s", key, given, stored.String("metadata", key))
+		}
+	}
+	return nil
 }
 
 // contains reports whether stored has all of a merge patch, and perhaps defaults beside it.

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -69,7 +70,7 @@ type Options struct {
 	Apply *bool `option:"apply"`
 	// A JSON patch for the existing object that `kind` and `name` give: a list of operations, each with `op`,
 	// `path` and perhaps `value` or `from`. Nothing is written if the object stays the same.
-	JSONPatch []map[string]any `option:"json_patch" aliases:"patch"`
+	JSONPatch []map[string]any `option:"json_patch,keep_blank" aliases:"patch"`
 	// Go on with the other objects when one fails, and let the task succeed. The failure is returned in `error`, with a warning.
 	ContinueOnError bool `option:"continue_on_error" default:"false"`
 	// `field_validation`, as `kubernetes.core.k8s` spells it. The cluster validates, and always refuses an invalid value.
@@ -128,12 +129,10 @@ func (Options) Rules() ansible.Rules {
 // Settle checks what Rules cannot express. given and leftBlank are the runner's.
 func (o *Options) Settle(given, leftBlank func(option string) bool) error {
 	serverSide := o.ServerSideApply != nil
-	if err := o.checkJSONPatch(); err != nil {
+	if err := cmp.Or(o.checkJSONPatch(), o.refuseBlanks(leftBlank)); err != nil {
 		return err
 	}
 	switch {
-	case o.listsObjects() && (leftBlank("name") || leftBlank("src")):
-		return errors.New("name or src is empty, so the task would act on every match; leave the option out if that is meant")
 	case o.clientSide() && len(o.MergeType) > 0:
 		return errors.New("apply chooses how to merge and does not go with merge_type; remove one of the two")
 	case o.Apply != nil && !*o.Apply && serverSide:

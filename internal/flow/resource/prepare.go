@@ -20,7 +20,7 @@ func (r *run) prepare(ctx context.Context, documents []document) error {
 	var faults []error
 	note := func(e *entry, given document, err error) {
 		if err != nil {
-			if err = r.tolerate(ctx, e, fmt.Errorf("%s: %w", given.origin, err)); err != nil {
+			if err = r.tolerate(ctx, e, given.blame(err)); err != nil {
 				faults = append(faults, err)
 			}
 		}
@@ -99,13 +99,15 @@ func (r *run) identify(e *entry) error {
 		given.Set(prefix, "metadata", "generateName")
 	}
 
-	switch {
+	switch _, named := given.Map("metadata")["name"]; {
 	case typer.Err() != nil:
 		return typer.Err()
 	case e.ref.Kind == "":
 		return errors.New("there is no kind; give it in the object or as an option")
 	case ownVersion == "" && given["api_version"] != nil:
 		return errors.New("inside an object, api_version is spelled apiVersion")
+	case e.ref.Name == "" && r.opts.listsObjects() && named:
+		return fmt.Errorf("metadata.name is empty, so the task would act on every matching %s; give a value, or leave the key out", e.ref.Kind)
 	}
 	if !r.opts.choosesStored() {
 		// The faults of the labels are found when the object is typed.

@@ -33,8 +33,8 @@ func (o *Options) listsObjects() bool {
 	return o.choosesStored() && len(o.LabelSelectors) > 0 || o.State == Absent && o.DeleteAll && !o.hasManifest()
 }
 
-// RefuseBlanks keeps an unset variable from turning a task about one object, or one file, into one about every match.
-func (o *Options) RefuseBlanks(leftBlank func(option string) bool) error {
+// refuseBlanks keeps an unset variable from turning a task about one object, or one file, into one about every match.
+func (o *Options) refuseBlanks(leftBlank func(option string) bool) error {
 	for _, option := range []string{"name", "src"} {
 		if leftBlank(option) && o.listsObjects() && o.Name == "" && !o.hasManifest() {
 			return fmt.Errorf("%s is empty, so the task would act on every matching %s; give a value, or leave the option out", option, o.Kind)

@@ -27,8 +27,16 @@ const (
 // document is an object as it was given.
 type document struct {
 	object object.Object
-	// origin tells where, as in "object 2 of web.yml".
+	// origin tells where, as in "object 2 of web.yml". It is empty for an object that only the options describe.
 	origin string
+}
+
+// blame says in an error which object it is about.
+func (d document) blame(err error) error {
+	if d.origin == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", d.origin, err)
 }
 
 // Secrets returns the credentials in the URL of src, which are masked even if the options are refused.
@@ -55,7 +63,7 @@ func (o *Options) read(ctx context.Context, timeout time.Duration) ([]document, 
 	wrapper, _ := o.Definition.(map[string]any)
 	switch {
 	case !o.hasManifest():
-		return []document{{object.Object{}, "the task"}}, nil
+		return []document{{object: object.Object{}}}, nil
 	case o.Template != nil:
 		return nil, errors.New("template needs the collection's action plugin; in a module that runs alone, give definition a template lookup")
 	case o.Src != "":

@@ -22,9 +22,6 @@ type Operations []map[string]any
 
 // Check finds the faults that need no object.
 func (o Operations) Check() error {
-	if len(o) == 0 {
-		return errors.New("it has no operations")
-	}
 	for i, operation := range o {
 		if err := check(operation); err != nil {
 			return fmt.Errorf("operation %d %w", i+1, err)
