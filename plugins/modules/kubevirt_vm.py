@@ -463,12 +463,13 @@ EXAMPLES = r"""
     wait: true
     wait_timeout: 600
 
-- name: Give the first one more vCPUs, and restart it if that is what it takes
+- name: Give the first one more vCPUs and memory, and restart it if that is what it takes
   virtgo.kubevirt.kubevirt_vm:
     name: web
     namespace: default
     state: patched
     vcpus: 4
+    guest_memory: 4Gi
     restart_if_required: true
     wait: true
 

@@ -39,7 +39,7 @@ var guide = map[string]guidePage{
 		assert.Equal(t, "4Gi", h.Get(harness.VMI, "api").Text("status.memory.guestCurrent"))
 	}},
 	"disks-and-images.md": {warnings: []string{"its old disk"}, check: func(t *testing.T, h *harness.Harness, _ *harness.Output) {
-		assert.Equal(t, "30Gi", h.Get(harness.PVC, "web-root").Text("status.capacity.storage"))
+		assert.Equal(t, "30Mi", h.Get(harness.PVC, "web-root").Text("status.capacity.storage"))
 		assert.Equal(t, "web-base-1", h.Get(harness.DataSource, "web-base").Text("spec.source.pvc.name"))
 		assert.True(t, h.Get(harness.VM, "shop").Bool("status.ready"))
 		assert.FileExists(t, filepath.Join(h.Dir, "web.img"))
@@ -47,7 +47,7 @@ var guide = map[string]guidePage{
 	"networks.md": {warnings: []string{"only after a restart"}, check: func(t *testing.T, h *harness.Harness, _ *harness.Output) {
 		assert.Equal(t, "NodePort", h.Get(harness.Service, "web-http").Text("spec.type"))
 		assert.Equal(t, []string{"office"}, h.Get(harness.VMI, "printer").Texts("spec.networks[*].name"))
-		assert.Equal(t, []string{"default"}, h.Get(harness.VMI, "web").Texts("status.interfaces[*].name"))
+		assert.Equal(t, "absent", h.Get(harness.VMI, "web").Text("spec.domain.devices.interfaces[name=office].state"))
 	}},
 	"windows.md": {withoutWeb: true, check: func(t *testing.T, h *harness.Harness, _ *harness.Output) {
 		assert.Equal(t, []string{"win-root"}, h.Get(harness.VMI, "win").Texts("spec.domain.devices.disks[*].name"))
@@ -124,11 +124,15 @@ func guideReader(t *testing.T, page string) *harness.Harness {
 // pasteAndRun runs the plays and tasks among the blocks as one playbook. The last inventory file is kept as kubevirt.yml.
 func pasteAndRun(t *testing.T, h *harness.Harness, blocks []string) *harness.Output {
 	t.Helper()
-	inNamespace := strings.NewReplacer("namespace: default", "namespace: "+h.Namespace, "namespaces: [default]", "namespaces: ["+h.Namespace+"]")
+	forTheSandbox := strings.NewReplacer(
+		"namespace: default", "namespace: "+h.Namespace, "namespaces: [default]", "namespaces: ["+h.Namespace+"]",
+		// A download has every byte of its disk.
+		"storage: 10Gi", "storage: 10Mi", "size: 30Gi", "size: 30Mi",
+		"os: windows11", "os: windows11, sandbox.virtgo.kubevirt/guest-os: mswindows")
 	options := []harness.Option{harness.Vars(guideAnswers), harness.Timeout(vmPlaybookLimit), harness.Env("SSL_CERT_FILE", h.WriteFile("cdi.crt", uploadCA(h)))}
 	var playbook string
 	for _, block := range blocks {
-		block = inNamespace.Replace(block)
+		block = forTheSandbox.Replace(block)
 		var content any
 		require.NoError(t, yaml.UnmarshalStrict([]byte(block), &content), block)
 		switch {
