@@ -56,6 +56,8 @@
             ansible_ssh_private_key_file: "{{ private_key_file }}"
             ansible_ssh_common_args: "{{ builder.ssh_args }} -o StrictHostKeyChecking=accept-new"
           changed_when: false
+          # Check mode has made no guest to log in to.
+          when: not ansible_check_mode or builder is not changed
 
 - name: Configure the builder
   hosts: builders

@@ -1,8 +1,8 @@
 package e2e
 
 import (
+	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -63,6 +63,8 @@ func TestFirstRunPredictsEachTaskOnAVM(t *testing.T) {
 		preview(c.module, strings.ReplaceAll(c.args, "@", c.mistyped)).Failed(c.mistyped).Equal("changed", false)
 		preview(c.module, strings.ReplaceAll(c.args, "@", c.predicted)).Changed().Warned(isAPrediction)
 	}
+	labelled := preview(resourceModule, "{kind: VirtualMachine, name: web, state: patched, definition: {metadata: {labels: {a: b}}}}").Changed()
+	assert.Len(t, labelled.Warnings(), 1, "what is unknown of a VM is not missing")
 	for module, args := range map[string]string{
 		"kubevirt_vm_info":          "{name: web, wait: true}",
 		"vmi_info":                  "{label_selectors: [a=b], wait_count: 1}",
@@ -129,6 +131,7 @@ func TestFirstRunPredictionsBindNoRealTask(t *testing.T) {
 	h.Run(diskModule, "{vm: web, name: data}", harness.Check).Changed().Equal("result.spec.template.spec.volumes[name=data].dataVolume.name", "data")
 	h.Run(vmModule, start, harness.Check).Changed()
 	h.Run(migrateModule, "{vm: web}", harness.Check).Changed().Warned(isAPrediction)
+	h.Run("kubevirt_vm_info", "{name: web, wait: true}", harness.Check).Unchanged().Warned(isAPrediction)
 
 	h.Run(vmModule, absent).Changed()
 	h.Run(vmModule, absent, harness.Check).Unchanged()
@@ -136,26 +139,44 @@ func TestFirstRunPredictionsBindNoRealTask(t *testing.T) {
 
 func TestFirstRunOfEveryExample(t *testing.T) {
 	t.Parallel()
-	// These work on what they do not create. The others use the namespace default, in which no test leaves anything.
-	notOnTheirOwn := []string{"node-maintenance.yml", "patch-with-rollback.yml", "wait-for-instances.yml"}
+	imports := func(examples ...string) (playbook string) {
+		for _, example := range examples {
+			playbook += "- import_playbook: " + harness.Repository(t, "examples", example) + "\n"
+		}
+		return playbook
+	}
+	// They use the namespace default, in which no test leaves anything.
+	playbooks := map[string]string{}
 	examples, err := filepath.Glob(harness.Repository(t, "examples", "*.yml"))
 	require.NoError(t, err)
-	require.NotEmpty(t, examples)
 	for _, example := range examples {
-		name := filepath.Base(example)
-		if slices.Contains(notOnTheirOwn, name) {
-			continue
-		}
+		playbooks[filepath.Base(example)] = imports(filepath.Base(example))
+	}
+	// These work on what they do not create.
+	for _, name := range []string{"node-maintenance.yml", "patch-with-rollback.yml", "wait-for-instances.yml"} {
+		require.Contains(t, playbooks, name)
+		delete(playbooks, name)
+	}
+	playbooks["provision-and-configure.yml"] += imports("patch-with-rollback.yml")
+	playbooks["molecule"] = imports("molecule/default/create.yml", "molecule/default/converge.yml", "molecule/default/destroy.yml")
+	playbooks["roles"] = fmt.Sprintf(`
+		- hosts: localhost
+		  gather_facts: false
+		  vars: {ansible_operator_meta: {name: edge, namespace: $NS-new}}
+		  pre_tasks:
+		    - virtgo.kubevirt.kubevirt_resource: {kind: Namespace, name: $NS-new}
+		    - virtgo.kubevirt.kubevirt_resource: {src: %[1]s/node_agent/crd.yml}
+		    - virtgo.kubevirt.kubevirt_resource: {api_version: example.org/v1, kind: NodeAgent, namespace: $NS-new, name: edge}
+		  roles: [%[1]s/appliance, %[1]s/node_agent]`, harness.Repository(t, "examples", "roles"))
+
+	for name, playbook := range playbooks {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := harness.New(t)
 			h.WriteFile(".ssh/id_ed25519.pub", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA\n")
 			proxy := h.Proxy()
-			playbook := "- import_playbook: " + example + "\n"
-			if name == "provision-and-configure.yml" {
-				playbook += "- import_playbook: " + harness.Repository(t, "examples", "patch-with-rollback.yml") + "\n"
-			}
-			output := h.Playbook(playbook, harness.Check, harness.Diff, harness.Through(proxy)).OK()
+			hosts := harness.Flags("--inventory", harness.Repository(t, "examples/molecule/default/inventory"))
+			output := h.Playbook(playbook, hosts, harness.Check, harness.Diff, harness.Through(proxy)).OK()
 			assert.Positive(t, output.Recap("changed"))
 			assert.Zero(t, output.Recap("rescued"), output)
 			assert.Empty(t, proxy.Requests().Writes().Lines())

@@ -10,6 +10,10 @@
         namespace: "{{ vm_namespace }}"
       register: vm
 
+    - name: Stop here if check mode has only predicted the VM
+      ansible.builtin.meta: end_host
+      when: ansible_check_mode and vm is changed
+
     - name: Connect through the API server
       ansible.builtin.set_fact:
         # Ansible reuses an open connection to a host of the same name, even one from the run before.

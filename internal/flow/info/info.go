@@ -18,6 +18,7 @@ import (
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/kube/wait"
 	"virtgo.kubevirt/internal/task"
+	"virtgo.kubevirt/internal/virt"
 )
 
 // Options are the options of every info module.
@@ -92,7 +93,7 @@ func Run(ctx context.Context, t *task.Task, opts *Options, search Search, result
 	var matches []object.Object
 	var err error
 	served := true
-	predicted := t.ExpectsMatch(query)
+	predicted := t.ExpectsMatch(query) || t.Waiting.Wait && expectsStart(t, query)
 	if t.Waiting.Wait && !predicted {
 		matches, served, err = await(ctx, t, query, opts, search)
 		result.Duration = new(t.Waiter.Seconds())
@@ -112,6 +113,13 @@ func Run(ctx context.Context, t *task.Task, opts *Options, search Search, result
 		return nil, nil
 	}
 	return matches, err
+}
+
+// expectsStart reports whether a query may be for a VM that exists, and that an earlier task in check mode would have started.
+func expectsStart(t *task.Task, query object.Query) bool {
+	isVM := query.Kind == virt.VMs.Kind && query.Group() == virt.VMs.Group()
+	query.Resource = virt.VMIs
+	return isVM && t.ExpectsMatch(query)
 }
 
 // reportMissingAPI makes the result of a lookup, without a wait, for a kind that the cluster does not serve.

@@ -201,7 +201,7 @@ func refusesBoth(message string) bool {
 // reportVM tells what an update of a VM means for its disks and its guest.
 func (r *run) reportVM(e *entry) {
 	before, after := e.outcome.Before, e.outcome.Object
-	if !e.isVM() {
+	if !e.isVM() || e.outcome.Predicted {
 		return
 	}
 	merged := vmspec.Merged{Object: after}

@@ -16,9 +16,13 @@ func (r *run) remove(ctx context.Context, e *entry) error {
 		return nil
 	}
 	stored, err := r.Client.Get(ctx, e.ref)
-	if client.IsAPIMissing(err) {
+	switch {
+	case client.IsAPIMissing(err) && r.Predicted().Serves(e.ref.Resource):
+		e.outcome.Changed = r.DeletePredicted(e.ref)
+		return nil
+	case client.IsAPIMissing(err):
 		return r.nothingServed(ctx, e)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	if !r.passesSelectors(e, stored) {

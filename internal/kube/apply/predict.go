@@ -109,12 +109,12 @@ func withUID(o object.Object) object.Object {
 	return o
 }
 
-// notePrediction keeps the ledger true: an object that was written for real is no prediction any more.
+// notePrediction keeps the ledger true: an object that a real task has found or made is no prediction any more.
 func (a *application) notePrediction() {
 	switch {
-	case !a.CheckMode:
+	case !a.CheckMode && a.outcome.Object != nil:
 		a.withdraw(a.goal.Ref, a.outcome.Object)
-	case a.outcome.Changed && a.outcome.Before == nil && !a.outcome.Predicted:
+	case a.CheckMode && a.outcome.Changed && a.outcome.Before == nil && !a.outcome.Predicted:
 		a.Foresee(a.goal.Ref, a.outcome.Object)
 	}
 }
