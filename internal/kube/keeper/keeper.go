@@ -73,7 +73,9 @@ func (k *Keeper) open(ctx context.Context) *line {
 	stop := context.AfterFunc(limited, l.close)
 	if !isUser(conn, os.Geteuid()) || l.expect(greeting, nil) != nil || !stop() {
 		l.close()
-		k.givenUp.Store(true)
+		if ctx.Err() == nil { // A request that was called off says nothing about the keeper.
+			k.givenUp.Store(true)
+		}
 		return nil
 	}
 	return l

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"context"
 	"io"
 	"net"
 	"net/http"
@@ -44,6 +45,16 @@ func TestOnlyItsUserIsServed(t *testing.T) {
 			l.close()
 		}
 	}
+}
+
+func TestARequestThatIsCalledOffCostsTheTaskNoKeeper(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	k := standIn(t, func(conn *net.UnixConn) {
+		cancel()
+		_, _ = io.Copy(io.Discard, conn)
+	})
+	assert.Nil(t, k.open(ctx))
+	assert.False(t, k.givenUp.Load())
 }
 
 type directly struct{ bodies []string }
