@@ -98,9 +98,6 @@ func (c *Client) worthRetrying(failure *Error, attempt int) bool {
 	switch failure.Code {
 	case 0:
 		return !failure.lasting && (c.reached.Load() || attempt < briefAttempts)
-	case http.StatusUnauthorized:
-		// client-go renews an exec plugin's credentials after a 401.
-		return attempt == 1 && c.config.ExecProvider != nil
 	case http.StatusInternalServerError:
 		return failure.webhookDown() || attempt < briefAttempts
 	default:
