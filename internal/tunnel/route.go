@@ -78,7 +78,7 @@ func SSHArgs(opts config.Options, used *config.Connection, vm object.Object) str
 	if err != nil || vm.UID() == "" {
 		return ""
 	}
-	route := NewRoute(executable, used.Config.Host, config.HandOverAll(opts))
+	route := NewRoute(executable, used.Config.Host, used.HandOverAll(opts))
 	return route.SSHArgs(Guest{Namespace: vm.Namespace(), Name: vm.Name(), UID: vm.UID()})
 }
 

@@ -47,6 +47,8 @@ type Connection struct {
 	// Warnings are for the task's result.
 	Warnings []string
 
+	// context is the kubeconfig's that was used, if any.
+	context string
 	// memory is nil for a task that shares nothing.
 	memory       Memory
 	tunnelHeader http.Header
@@ -56,9 +58,9 @@ type Connection struct {
 type profile struct {
 	cluster clientcmdapi.Cluster
 	user    clientcmdapi.AuthInfo
-	// userName is the user's entry in the kubeconfig.
-	userName string
-	source   string
+	// context and userName are the names of entries in the kubeconfig.
+	context, userName string
+	source            string
 
 	// server and urlUser are the parts of the server's URL, once it is parsed.
 	server  *url.URL
@@ -82,7 +84,7 @@ func resolve(opts Options, memory Memory, accountDir string) (*Connection, error
 	if err != nil {
 		return nil, err
 	}
-	c := &Connection{Config: &rest.Config{}, Source: p.source, RequestTimeout: timeout, Warnings: s.warnings, memory: memory}
+	c := &Connection{Config: &rest.Config{}, Source: p.source, RequestTimeout: timeout, Warnings: s.warnings, context: p.context, memory: memory}
 	c.addSecrets(opts.Secrets()...)
 	c.addSecrets(embeddedSecrets(s.kubeconfig)...)
 

@@ -25,9 +25,10 @@ func HandOverOptions(opts Options) Handover {
 	return handOver(opts, false)
 }
 
-// HandOverAll also hands over what the variables and the default kubeconfig gave,
-// for a process on this machine that has another environment.
-func HandOverAll(opts Options) Handover {
+// HandOverAll hands over the options that the connection was resolved from, and also what the variables
+// and the default kubeconfig gave, for a process on this machine that has another environment.
+func (c *Connection) HandOverAll(opts Options) Handover {
+	opts.Context = cmp.Or(c.context, opts.Context)
 	return handOver(opts, true)
 }
 
@@ -95,9 +96,10 @@ func (h *Handover) addKubeconfig(s *settings, thisMachine bool) {
 		h.need("kubeconfig", "")
 		return
 	}
-	config, _, err := loadKubeconfig(s)
-	if err == nil {
-		h.Options.Context = cmp.Or(s.context.value, config.CurrentContext)
+	if s.context.isSet() {
+		h.Options.Context = s.context.value
+	} else if config, _, err := loadKubeconfig(s); err == nil {
+		h.Options.Context = config.CurrentContext
 	} else if s.kubeconfig == nil {
 		return
 	}

@@ -54,3 +54,17 @@ func TestHandover(t *testing.T) {
 		})
 	}
 }
+
+func TestHandoverKeepsTheContextThatWasUsed(t *testing.T) {
+	opts := Options{Kubeconfig: filepath.Join(t.TempDir(), "config")}
+	use := func(context string) {
+		require.NoError(t, os.WriteFile(opts.Kubeconfig.(string), []byte(`{current-context: `+context+`,
+  clusters: [{name: c, cluster: {server: "https://cluster.invalid"}}],
+  contexts: [{name: lab, context: {cluster: c}}, {name: production, context: {cluster: c}}]}`), 0o600))
+	}
+	use("lab")
+	used, err := Resolve(opts, nil)
+	require.NoError(t, err)
+	use("production")
+	assert.Equal(t, "lab", used.HandOverAll(opts).Options.Context)
+}

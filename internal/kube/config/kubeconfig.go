@@ -53,7 +53,7 @@ func kubeconfigProfile(s *settings) (*profile, error) {
 		return nil, fmt.Errorf("%s has no cluster %q, which context %q names; clusters: %s",
 			label, context.Cluster, name, entryNames(config.Clusters))
 	}
-	p := &profile{cluster: *cluster, userName: context.AuthInfo, source: label + ", context " + name}
+	p := &profile{cluster: *cluster, context: name, userName: context.AuthInfo, source: label + ", context " + name}
 	if user, ok := config.AuthInfos[context.AuthInfo]; ok {
 		p.user = *user
 	} else if context.AuthInfo != "" && !s.apiKey.isSet() && !s.clientCert.isSet() && !s.username.isSet() {
