@@ -19,6 +19,7 @@ const (
 	// The action plugin's private arguments.
 	keyModule     = "_virtgo_module"
 	keyProgress   = "_virtgo_progress"
+	keyDirectory  = "_virtgo_directory"
 	keyRunFolder  = "_virtgo_run_folder"
 	keyRunProcess = "_virtgo_run_process"
 )
@@ -64,7 +65,7 @@ func parseJSONObject(data []byte) (map[string]any, error) {
 
 // settings is what Ansible and the action plugin pass beside the options.
 type settings struct {
-	module, calledAs                          string
+	module, calledAs, directory               string
 	checkMode, diffMode, noLog, ignoreUnknown bool
 	progress                                  bool
 	verbosity                                 int
@@ -85,6 +86,7 @@ func takeSettings(args map[string]any) (settings, error) {
 	var s settings
 	s.module, _ = args[keyModule].(string)
 	s.calledAs, _ = args["_ansible_module_name"].(string)
+	s.directory, _ = args[keyDirectory].(string)
 	verbosity, _ := toInt(args["_ansible_verbosity"])
 	s.verbosity = int(verbosity)
 	s.playbook.Folder, _ = args[keyRunFolder].(string)

@@ -97,6 +97,12 @@ func (c Call) execute(ctx context.Context, runner *Runner, ended *outcome) error
 	if err != nil {
 		return fmt.Errorf("cannot read the module's arguments: %w", err)
 	}
+	// The action plugin starts this process before it knows the playbook's folder, which relative paths start from.
+	if settings.directory != "" {
+		if err := os.Chdir(settings.directory); err != nil {
+			return fmt.Errorf("cannot enter the playbook's folder: %w", err)
+		}
+	}
 	module, err := pick(c.Modules, settings.module, c.Executable)
 	if err != nil {
 		return err

@@ -18,6 +18,15 @@ from . import executable, installation, internals, process
 class ActionModule(ActionBase):
     """Runs the executable in place when it can, and through the task's connection otherwise."""
 
+    @classmethod
+    def get_finalize_task_args_context(cls, *args: Any, **kwargs: Any) -> Any:
+        """Lets the executable start up while Ansible still templates the task and loads its connection.
+
+        ansible-core calls this from 2.19 on. It may change or drop the hook, so nothing but speed depends on it.
+        """
+        process.start_ahead(executable.shipped())
+        return super().get_finalize_task_args_context(*args, **kwargs)
+
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         # ActionBase.__init__ resets this on older versions of ansible-core.
         self._supports_async = True
@@ -36,6 +45,7 @@ class ActionModule(ActionBase):
                 path = executable.find()
                 if os.access(path, os.X_OK):
                     return _run_in_place(task, path, args)
+            process.dismiss()
             from . import remote
 
             return remote.run(task, args())
@@ -62,7 +72,7 @@ def _run_in_place(task: internals.Task, path: str, args: Callable[[], dict[str, 
         display.display(f"[{task.host}] {line}", stderr=True)
 
     def encoded() -> bytes:
-        return task.encode({**args(), "_virtgo_progress": not task.no_log})
+        return task.encode({**args(), "_virtgo_progress": not task.no_log, "_virtgo_directory": task.basedir})
 
     display.vvv(f"EXEC {path} -", host=task.host)
-    return process.run(path, encoded, environment=task.environment(), cwd=task.basedir, on_progress=show)
+    return process.run(path, encoded, environment=task.environment(), on_progress=show)

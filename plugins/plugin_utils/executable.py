@@ -15,15 +15,20 @@ def platform_of(system: str, machine: str) -> str:
     return f"{system.lower()}/{_GO_ARCHITECTURES.get(machine, machine)}"
 
 
+def shipped(platform: str | None = None) -> str:
+    """Where the collection holds the executable for a platform, by default the controller's, if it has one."""
+    return os.path.join(COLLECTION, "libexec", (platform or _controller()).replace("/", "_"), NAME)
+
+
 def find(platform: str | None = None) -> str:
     """The path of the executable for a platform, by default the controller's.
 
     One that the collection does not hold is built from the bundled source.
     """
-    if platform is None:
-        uname = os.uname()
-        platform = platform_of(uname.sysname, uname.machine)
-    shipped = os.path.join(COLLECTION, "libexec", platform.replace("/", "_"), NAME)
-    if os.path.isfile(shipped):
-        return shipped
-    return source.build_once(platform)
+    path = shipped(platform)
+    return path if os.path.isfile(path) else source.build_once(platform or _controller())
+
+
+def _controller() -> str:
+    uname = os.uname()
+    return platform_of(uname.sysname, uname.machine)

@@ -11,13 +11,17 @@ from typing import Any
 from ansible import constants
 from ansible.module_utils.common import json as ansible_json
 
+# Finding the encoder imports modules. Here that happens once, and not in every task's worker.
+_ENCODING: dict[str, Any]
+if hasattr(ansible_json, "get_module_encoder"):  # 2.19 and newer
+    _ENCODING = {"cls": ansible_json.get_module_encoder("legacy", ansible_json.Direction.CONTROLLER_TO_MODULE)}
+else:
+    _ENCODING = {"cls": ansible_json.AnsibleJSONEncoder, "vault_to_text": True}
+
 
 def encode(args: dict[str, Any]) -> bytes:
     """Encodes as Ansible does for its own modules: plain JSON has no dates or vaulted values."""
-    if hasattr(ansible_json, "get_module_encoder"):  # 2.19 and newer
-        encoder = ansible_json.get_module_encoder("legacy", ansible_json.Direction.CONTROLLER_TO_MODULE)
-        return json.dumps(args, cls=encoder).encode()
-    return json.dumps(args, cls=ansible_json.AnsibleJSONEncoder, vault_to_text=True).encode()
+    return json.dumps(args, **_ENCODING).encode()
 
 
 def inventory_hosts(variables: Any) -> Any:

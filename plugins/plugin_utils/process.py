@@ -19,32 +19,39 @@ _SECONDS_TO_STOP = 3
 # Ansible acts on these keys of a result. No module of ours returns them, and a remote host must not steer the play.
 _ORDERS_TO_ANSIBLE = ("_ansible_", "add_group", "add_host", "ansible_facts", "ansible_stats")
 
+# Children that wait for their args, by the id of their parent: a fork must not use another process's pipes.
+_started_ahead: dict[int, subprocess.Popen[bytes]] = {}
+
+
+def start_ahead(path: str) -> None:
+    """Starts the executable for a run that is likely to follow. It does nothing until it has its args."""
+    if os.getpid() not in _started_ahead:
+        with contextlib.suppress(UnavailableError):
+            _started_ahead[os.getpid()] = _start(path, None)
+
+
+def dismiss() -> None:
+    """Ends a child that was started ahead in vain. If this is never called, the child ends when its parent does."""
+    if child := _started_ahead.pop(os.getpid(), None):
+        with child:
+            child.kill()
+
 
 def run(
     path: str,
     args: Callable[[], bytes],
     environment: dict[str, str] | None = None,
-    cwd: str | None = None,
     on_progress: Callable[[str], None] = lambda line: None,
 ) -> dict[str, Any]:
     """Gives the executable its JSON args on standard input, and returns its result.
 
     args is called once the executable has been started, so that both work at the same time.
     """
-    try:
-        child = subprocess.Popen(
-            [path, "-"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env={**os.environ, **environment} if environment else None,
-            cwd=cwd,
-            # A group of its own, so that a credential plugin that it started is stopped with it.
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise UnavailableError(f"Cannot start {path}: {error}") from None
+    waiting = _started_ahead.get(os.getpid())
+    fits = waiting is not None and waiting.args == [path, "-"] and not environment
+    child = _started_ahead.pop(os.getpid()) if fits else _start(path, environment)
     with child, _stopped_if_interrupted(child):
+        dismiss()
         stdout, stderr = _exchange(child, args(), on_progress)
         status = child.wait()
     return parse_result(status, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
@@ -65,6 +72,21 @@ def parse_result(status: int, stdout: str, stderr: str) -> dict[str, Any]:
         "module_stderr": stderr,
         "rc": status,
     }
+
+
+def _start(path: str, environment: dict[str, str] | None) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            [path, "-"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**os.environ, **environment} if environment else None,
+            # A group of its own, so that a credential plugin that it started is stopped with it.
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise UnavailableError(f"Cannot start {path}: {error}") from None
 
 
 def _exchange(child: subprocess.Popen[bytes], args: bytes, on_progress: Callable[[str], None]) -> tuple[bytes, bytes]:
