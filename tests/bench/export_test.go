@@ -17,7 +17,7 @@ import (
 // BenchmarkExport downloads a disk that is full of data, so that no hole spares a write. The task's time includes making
 // and removing its export, and syncing the file. curl is given an export that is ready. EXPORT_MIB sets another size.
 func BenchmarkExport(b *testing.B) {
-	const rounds, knob, kind = 3, "sandbox.virtgo.kubevirt/export-", "export.kubevirt.io/v1beta1/VirtualMachineExport"
+	const knob, kind = "sandbox.virtgo.kubevirt/export-", "export.kubevirt.io/v1beta1/VirtualMachineExport"
 	mebibytes, err := strconv.Atoi(cmp.Or(os.Getenv("EXPORT_MIB"), "4096"))
 	require.NoError(b, err)
 	h := harness.New(b)
@@ -39,7 +39,7 @@ func BenchmarkExport(b *testing.B) {
 
 	ways := []string{"curl", "curl, then sync", "external", "port_forward"}
 	seconds, peaks := map[string]samples{}, map[string]samples{}
-	for range rounds {
+	for range repeated(3) {
 		for _, way := range ways {
 			ingress(strconv.FormatBool(way != "port_forward"))
 			used := measure(b, h, func(options ...harness.Option) {

@@ -14,10 +14,10 @@ import (
 )
 
 func BenchmarkFleet(b *testing.B) {
-	const size, looped, rounds = 1000, 20, 3
+	const size, looped = 1000, 20
 	var bare, created, again samples
 	var writes int
-	for range rounds {
+	for range repeated(3) {
 		machines := quiet(b).Resource(harness.VM)
 		began := time.Now()
 		inParallel(b, 0, size, func(i int) error {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -19,6 +20,14 @@ const (
 
 	longest = 15 * time.Minute
 )
+
+// repeated is how many samples to take: the usual number, or fewer if BENCH_ROUNDS asks for a quick look.
+func repeated(usual int) int {
+	if most, err := strconv.Atoi(os.Getenv("BENCH_ROUNDS")); err == nil && most > 0 {
+		return min(usual, most)
+	}
+	return usual
+}
 
 type samples []float64
 
@@ -80,7 +89,7 @@ func play(b *testing.B, h *harness.Harness, steps []step, options ...harness.Opt
 	require.NoError(b, err)
 	times := filepath.Join(h.Dir, "times.json")
 	h.Playbook(h.WriteFile("playbook.json", string(playbook)), append(options,
-		harness.On(harness.Peer), harness.Timeout(longest), harness.Env("TASK_TIMES", times),
+		harness.On(harness.Peer), harness.Timeout(longest), harness.Env("TASK_TIMES", times), harness.Env("ANSIBLE_STDOUT_CALLBACK", "task_times"),
 		harness.Env("ANSIBLE_CALLBACK_PLUGINS", harness.Repository(b, "tests", "bench", "callback_plugins")),
 	)...).OK()
 

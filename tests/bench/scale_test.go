@@ -12,12 +12,12 @@ import (
 
 // BenchmarkScale reads 2,000 running VMs beside the peer.
 func BenchmarkScale(b *testing.B) {
-	const size, rounds = 2000, 5
+	const size = 2000
 	h := harness.NewInert(b)
 	plantRunning(b, h, 0, size)
 
 	tasks, graphs := map[string]samples{}, map[string]samples{}
-	for range rounds {
+	for range repeated(5) {
 		for _, collection := range []string{ours, peer} {
 			tasks[collection] = append(tasks[collection], listAll(b, h, collection, size).Seconds)
 			graphs[collection] = append(graphs[collection], graph(b, h, collection, size).Seconds)
@@ -30,9 +30,8 @@ func BenchmarkScale(b *testing.B) {
 	compare("ansible-inventory --graph", graphs[ours].median(), graphs[peer].median())
 }
 
-// BenchmarkGrowth shows how time and memory grow from 2,000 VMs to 20,000.
+// BenchmarkGrowth shows how time and memory grow from 2,000 VMs to 20,000. What runs Ansible takes long, and is measured once.
 func BenchmarkGrowth(b *testing.B) {
-	const rounds = 3
 	h := harness.NewInert(b)
 	planted := 0
 	cell := func(u usage) string { return duration(u.Seconds) + ", " + megabytes(u.Megabytes) }
@@ -41,9 +40,8 @@ func BenchmarkGrowth(b *testing.B) {
 		plantRunning(b, h, planted, size)
 		planted = size
 
-		task := medianUsage(rounds, func(int) usage { return listAll(b, h, ours, size) })
-		executable := medianUsage(rounds, func(int) usage { return listAllAlone(b, h, size) })
-		inventory := medianUsage(rounds, func(int) usage { return graph(b, h, ours, size) })
+		executable := medianUsage(repeated(3), func(int) usage { return listAllAlone(b, h, size) })
+		task, inventory := listAll(b, h, ours, size), graph(b, h, ours, size)
 		row(fmt.Sprint(size), cell(task), cell(executable), duration(executable.CPUSeconds), cell(inventory))
 	}
 }

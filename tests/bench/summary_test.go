@@ -17,8 +17,8 @@ var summarySize = flag.Int("summary-vms", 2000, "how many VMs BenchmarkSummary r
 
 // BenchmarkSummary reports on running VMs that have a PVC each, beside returning them whole.
 func BenchmarkSummary(b *testing.B) {
-	const module, rounds = "kubevirt_vm_info", 5
-	size, h := *summarySize, harness.NewInert(b)
+	const module = "kubevirt_vm_info"
+	size, rounds, h := *summarySize, repeated(3), harness.NewInert(b)
 	plantRunning(b, h, 0, size)
 	plantDisks(b, h, size)
 

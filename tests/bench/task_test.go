@@ -19,7 +19,7 @@ const (
 
 func BenchmarkTask(b *testing.B) {
 	live, empty := harness.New(b), quiet(b)
-	near := timeTasks(b, live, empty, "near", 11)
+	near := timeTasks(b, live, empty, "near", repeated(11))
 	reportTasks("Time per task, on loopback", near)
 	bars := []bar{{floor, "#999999", near.seconds(floor)}}
 	for _, work := range []string{read, unchanged, create, update} {
@@ -29,9 +29,9 @@ func BenchmarkTask(b *testing.B) {
 
 	const roundTrip = 30 * time.Millisecond
 	link := distant(b, live, roundTrip)
-	far := timeTasks(b, live, empty, "far", 5, harness.Kubeconfig(live.WriteKubeconfig(link)))
+	far := timeTasks(b, live, empty, "far", repeated(5), harness.Kubeconfig(live.WriteKubeconfig(link)))
 	reportTasks("Time per task, with 30 ms of round-trip delay", far)
-	slowLogin := timeTasks(b, live, empty, "login", 5, harness.Kubeconfig(live.WriteKubeconfig(withSlowPlugin(b, live, link))))
+	slowLogin := timeTasks(b, live, empty, "login", repeated(5), harness.Kubeconfig(live.WriteKubeconfig(withSlowPlugin(b, live, link))))
 	reportTasks("Time per task, with that delay and a credential plugin that takes 0.5 s", slowLogin)
 
 	row := table("What distance costs", "Task", "Loopback", "30 ms of delay", "Round trips above loopback", "With the plugin too")
@@ -78,7 +78,7 @@ func reportTasks(title string, all spans) {
 }
 
 func BenchmarkExecutable(b *testing.B) {
-	const runs = 21
+	runs := repeated(21)
 	// As in a playbook, the tasks have a keeper. Its own CPU time and memory are not counted.
 	live, empty := harness.New(b).InOneRun(), quiet(b).InOneRun()
 	var names []string

@@ -13,7 +13,7 @@ import (
 )
 
 func BenchmarkUpload(b *testing.B) {
-	const size, rounds = 4 << 30, 3
+	const size = 4 << 30
 	h := harness.New(b)
 	image := h.WriteFile("disk.img", "a raw disk")
 	require.NoError(b, os.Truncate(image, size))
@@ -34,7 +34,7 @@ func BenchmarkUpload(b *testing.B) {
 		},
 	}
 	seconds, peaks := map[string]samples{}, map[string]samples{}
-	for round := range rounds {
+	for round := range repeated(3) {
 		for i, sender := range []string{ours, "curl"} {
 			name := fmt.Sprintf("disk-%d-%d", round, i)
 			h.Run("kubevirt_pvc", harness.Args{"name": name, "size": "5Gi", "cdi_source": harness.Args{"upload": true}, "wait": true}).Changed()

@@ -15,13 +15,12 @@ import (
 )
 
 func BenchmarkWait(b *testing.B) {
-	const rounds = 5
 	h := harness.New(b)
 	readyAt := noteReadiness(b, h)
 	name := func(collection string, round int) string { return fmt.Sprintf("%svm-%d", collection[:1], round) }
 
 	var tasks []step
-	for round := range rounds {
+	for round := range repeated(5) {
 		// Guests take different times, so that they become ready all over the peer's 5 s between polls.
 		delay := harness.Args{"sandbox.virtgo.kubevirt/ready-delay": fmt.Sprintf("%dms", 300+1000*round)}
 		for _, collection := range []string{ours, peer} {

@@ -5,12 +5,18 @@ import os
 import time
 from typing import Any
 
-from ansible.plugins.callback import CallbackBase
+from ansible.plugins.callback import default
+
+DOCUMENTATION = """
+name: task_times
+type: stdout
+short_description: Ansible's default output, with the tasks' times in a file
+description: A second callback would get its own copy of each result, and that would be timed with the task.
+extends_documentation_fragment: [default_callback, result_format_callback]
+"""
 
 
-class CallbackModule(CallbackBase):
-    CALLBACK_VERSION = 2.0
-    CALLBACK_TYPE = "aggregate"
+class CallbackModule(default.CallbackModule):
     CALLBACK_NAME = "task_times"
 
     def __init__(self) -> None:
@@ -20,14 +26,17 @@ class CallbackModule(CallbackBase):
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
         self._end_last()
         self._spans.append({"name": task.get_name(), "start": time.time()})
+        super().v2_playbook_on_task_start(task, is_conditional)
 
     def v2_runner_on_ok(self, result: Any) -> None:
         self._spans[-1].update(changed=result.is_changed(), found=len(result.result.get("resources", [])))
+        super().v2_runner_on_ok(result)
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
         self._end_last()
         with open(os.environ["TASK_TIMES"], "w", encoding="utf-8") as file:
             json.dump(self._spans, file)
+        super().v2_playbook_on_stats(stats)
 
     def _end_last(self) -> None:
         # A task lasts until the next one starts, so the controller's own work on its result counts.
