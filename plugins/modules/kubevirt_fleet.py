@@ -26,7 +26,8 @@ options:
   vms:
     description:
       - 'The VMs. Each entry is a name, or a mapping of the options of C(kubevirt_vm) that concern one VM: all but the
-        connection, C(field_validation), C(hidden_fields) and C(mask_secrets).'
+        connection, C(field_validation), C(hidden_fields) and C(mask_secrets). Names may also be one text, with commas
+        or one on each line.'
       - Here C(keep_power) defaults to true. A VM that is not listed is left alone.
     type: list
     elements: raw
@@ -321,7 +322,7 @@ vms:
           returned: success
     kept_volumes:
       description:
-        - Hot-plugged and restored volumes that stay although the entry lacks them.
+        - Hot-plugged, restored and moved volumes that stay although the entry lacks them.
       type: list
       elements: str
       returned: when it applies
@@ -333,7 +334,8 @@ vms:
       returned: when it applies
     released_volumes:
       description:
-        - Its PVCs that survive it, because something else uses them. Returned by a delete.
+        - 'Its PVCs that survive it, because something else uses them; or those that an item with C(state: absent) took
+          out of it.'
       type: list
       elements: str
       returned: when it applies

@@ -45,3 +45,8 @@ func TestDigestJoinsWhatDiffersOnlyInItsSubject(t *testing.T) {
 	assert.Equal(t, "ns/a lacks the PVC a-root (likewise for 6 more: ns/b, ns/c, ns/d, ns/e, ns/f, ...); ns/g has 1 fault; and 2 more",
 		sentences(&messages, 2))
 }
+
+func TestNamesAsASurveyGivesThem(t *testing.T) {
+	t.Parallel()
+	assert.Equal(t, []any{"a", "b", "c", "d e", " ", int64(1)}, oneNameEach([]any{"a\r\n\r\nb\n", " c", "d e", " ", int64(1)}))
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"virtgo.kubevirt/internal/ansible"
 	vmflow "virtgo.kubevirt/internal/flow/vm"
@@ -51,7 +52,7 @@ func (f *Fleet) readEntries() error {
 
 	var faults digest[string]
 	listedAt := map[[2]string]string{}
-	for i, entry := range f.opts.VMs {
+	for i, entry := range oneNameEach(f.opts.VMs) {
 		path := fmt.Sprintf("vms[%d]", i)
 		m, err := f.readEntry(path, entry)
 		if err != nil {
@@ -68,6 +69,24 @@ func (f *Fleet) readEntries() error {
 		f.members = append(f.members, m)
 	}
 	return invalid(&faults)
+}
+
+// oneNameEach reads names as a survey's text gives them: one on each line, or with a space after each comma.
+func oneNameEach(entries []any) []any {
+	var split []any
+	for _, entry := range entries {
+		text, isText := entry.(string)
+		if !isText || ansible.IsBlank(text) {
+			split = append(split, entry)
+			continue
+		}
+		for line := range strings.Lines(text) {
+			if name := strings.TrimSpace(line); name != "" {
+				split = append(split, name)
+			}
+		}
+	}
+	return split
 }
 
 func (f *Fleet) readEntry(path string, entry any) (*member, error) {

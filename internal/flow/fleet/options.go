@@ -23,7 +23,7 @@ const migrated power.State = "migrated"
 // Options say which VMs are meant, what is wanted of them, and at what pace.
 type Options struct {
 	// The VMs. Each entry is a name, or a mapping of the options of `kubevirt_vm` that concern one
-	// VM: all but the connection, `field_validation`, `hidden_fields` and `mask_secrets`.
+	// VM: all but the connection, `field_validation`, `hidden_fields` and `mask_secrets`. Names may also be one text, with commas or one on each line.
 	//
 	// Here `keep_power` defaults to true. A VM that is not listed is left alone.
 	VMs []any `option:"vms,keep_blank"`

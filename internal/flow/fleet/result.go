@@ -54,11 +54,11 @@ type Entry struct {
 	RestartRequired bool `json:"restart_required"`
 	// What the VM asks for and its running guest still lacks, as in `kubevirt_vm`. Not returned by a delete or by `state: migrated`.
 	PendingChanges live.Changes `json:"pending_changes,omitzero"`
-	// Hot-plugged and restored volumes that stay although the entry lacks them.
+	// Hot-plugged, restored and moved volumes that stay although the entry lacks them.
 	KeptVolumes []string `json:"kept_volumes,omitempty"`
 	// The DataVolumes and PVCs that are deleted with it. Returned by a delete.
 	DeletedVolumes []string `json:"deleted_volumes,omitzero"`
-	// Its PVCs that survive it, because something else uses them. Returned by a delete.
+	// Its PVCs that survive it, because something else uses them; or those that an item with `state: absent` took out of it.
 	ReleasedVolumes []string `json:"released_volumes,omitzero"`
 	// The node that the guest was on. Returned by a migration.
 	SourceNode string `json:"source_node,omitzero"`

@@ -77,7 +77,7 @@ func givenOptions(options map[string]any) map[string]any {
 		case isBlank(value):
 			delete(kept, option)
 		case mapping == nil || slices.Contains([]string{"spec", "definition", "labels", "annotations"}, option):
-		case withoutBlanks(mapping) == nil:
+		case withoutBlanks(mapping) == nil, slices.Contains(matchers(), option) && givenMatcher(mapping) == nil:
 			delete(kept, option)
 		default:
 			kept[option] = withoutBlanks(mapping)

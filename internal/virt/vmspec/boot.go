@@ -73,10 +73,12 @@ func (w Wanted) putRootFirst(vm, stored object.Object) {
 
 // mayBoot reports whether a volume can hold a system.
 func mayBoot(vm, volume object.Object) bool {
-	if pvc := PVCOf(volume); pvc != "" {
-		return templates.find(vm, pvc).Get("spec", "source", "blank") == nil
-	}
-	return volume["containerDisk"] != nil || volume["ephemeral"] != nil || volume["hostDisk"] != nil
+	return isDiskImage(volume) && templates.find(vm, PVCOf(volume)).Get("spec", "source", "blank") == nil
+}
+
+// isDiskImage is false for the volumes that KubeVirt makes anew at each start, such as cloud-init's.
+func isDiskImage(volume object.Object) bool {
+	return PVCOf(volume) != "" || volume["containerDisk"] != nil || volume["ephemeral"] != nil || volume["hostDisk"] != nil
 }
 
 // hasBootSource reports whether a VM has anything that it could boot from.

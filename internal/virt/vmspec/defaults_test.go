@@ -16,6 +16,7 @@ func TestOverDefaults(t *testing.T) {
 		"a list replaces":      {`{disks: [{name: a}]}`, `{disks: [{name: b}]}`, `{disks: [{name: b}]}`},
 		"null drops an option": {`{memory: 1Gi}`, `{memory: null}`, `{memory: null}`},
 		"inner nulls stay":     {`{labels: {a: b, c: null}}`, `{labels: {a: null}}`, `{labels: {a: null, c: null}}`},
+		"no kind without name": {`{instancetype: {name: a}}`, `{instancetype: {name: "", kind: b}}`, `{instancetype: {name: a}}`},
 		"exclusive options":    {`{run_strategy: Always, generate_name: a}`, `{running: false, name: b}`, `{running: false, name: b}`},
 		"exclusive fields": {
 			`{spec: {domain: {firmware: {bootloader: {bios: {}}}}}}`, `{spec: {domain: {firmware: {bootloader: {efi: {}}}}}}`,

@@ -58,10 +58,9 @@ func implicitBootVolume(vm object.Object) string {
 		return ""
 	}
 	var hotPlugged string
-	for _, name := range slices.Concat(disks.names(disks.items(vm)), volumes.names(volumes.items(vm))) {
+	for _, name := range diskOrder(vm) {
 		switch volume := volumes.find(vm, name); {
-		case disks.find(vm, name)["cdrom"] != nil:
-		case PVCOf(volume) == "" && volume["containerDisk"] == nil && volume["ephemeral"] == nil && volume["hostDisk"] == nil:
+		case disks.find(vm, name)["cdrom"] != nil, !isDiskImage(volume):
 		case !Hotpluggable(volume):
 			return name
 		case hotPlugged == "":

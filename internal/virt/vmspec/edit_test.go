@@ -119,6 +119,7 @@ func TestNetworks(t *testing.T) {
 		"also the default one":               {"", "interfaces: [{name: default, state: absent}]", none, ""},
 		"the last NIC gets no successor":     {nics(pod, podNetwork), "interfaces: [{name: default, state: absent}]", none, ""},
 		"a NIC that is not there":            {"", "interfaces: [{name: lan, state: absent}]", "", ""},
+		"or is spelled otherwise":            {both, "interfaces: [{name: LAN, state: absent}]", "", "did you mean lan?"},
 		"an unplugged NIC comes back":        {nics(pod+", {name: lan, bridge: {}, state: absent}", podNetwork+", "+lanNetwork), addLAN, both, ""},
 		"the link is KubeVirt's state":       {nics(pod, podNetwork), "interfaces: [{name: default, state: down}]", nics("{name: default, masquerade: {}, state: down}", podNetwork), ""},
 	})
@@ -155,6 +156,7 @@ func TestDisks(t *testing.T) {
 	attached := devices("disks: [{name: root, disk: {bus: sata}}]") + ", volumes: [" + root + "]"
 	checkEdits(t, map[string]edit{
 		"blanks are not given":      {attached, "disks: [{name: root, serial: '', bootOrder: '', disk: {bus: ''}, volume: {containerDisk: {image: ''}}}]", "", ""},
+		"the last disk to boot":     {attached, "disks: [{name: root, state: absent}]", devices(""), "nothing to boot from"},
 		"a PVC's name is no disk's": {attached, "disks: [{name: web-root, state: absent}]", "", "web-root is the PVC of the disk root"},
 		"a hot-plug spells no disks": {
 			"volumes: [" + root + "]", "disks: [{name: a, volume: {dataVolume: {name: '{vm}-a', hotpluggable: true}}}]",

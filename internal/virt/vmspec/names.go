@@ -52,10 +52,15 @@ func fillVMNames(patch object.Object, vm string) {
 
 // checkName fails unless an item of the list could have that name.
 func (b *builder) checkName(option string, list namedList, name string) {
-	switch {
-	case list == templates && len(validation.IsDNS1123Subdomain(name)) > 0:
-		b.fail("%s.name %q is not a valid name: use lower-case letters, digits, hyphens and dots, with a letter or digit at each end", option, name)
-	case list == disks && len(validation.IsDNS1123Label(name)) > 0:
-		b.fail("%s.name %q is not a valid name: use at most 63 lower-case letters, digits and hyphens, with a letter or digit at each end", option, name)
+	var err error
+	switch list {
+	case templates:
+		err = object.Subdomain.Check(name, "a DataVolume")
+	case disks:
+		err = object.Label.Check(name, "a disk")
+	default:
+	}
+	if err != nil {
+		b.fail("%s.name: %v", option, err)
 	}
 }

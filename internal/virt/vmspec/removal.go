@@ -2,6 +2,7 @@ package vmspec
 
 import (
 	"slices"
+	"strings"
 
 	"virtgo.kubevirt/internal/kube/object"
 )
@@ -69,6 +70,7 @@ func (w Wanted) removeItems(vm, stored object.Object, merged *Merged) {
 	var left []string
 	for _, gone := range w.removals {
 		if gone.list == interfaces {
+			noteOtherCase(gone, stored, merged)
 			removeInterface(vm, stored, gone.name)
 			continue
 		}
@@ -99,6 +101,14 @@ func (w Wanted) removeItems(vm, stored object.Object, merged *Merged) {
 		}
 	}
 	merged.HotPlugged = slices.DeleteFunc(merged.HotPlugged, func(name string) bool { return volumes.find(vm, name) == nil })
+}
+
+// noteOtherCase is for interfaces, whose names may have capitals, so that no rule for names finds the mistake.
+func noteOtherCase(gone removal, stored object.Object, merged *Merged) {
+	names := interfaces.names(interfaces.items(stored))
+	if at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, gone.name) }); at >= 0 && !slices.Contains(names, gone.name) {
+		merged.notef("%s removes nothing: there is no interface %s; did you mean %s?", gone.option, gone.name, names[at])
+	}
 }
 
 func detach(vm object.Object, name string) {

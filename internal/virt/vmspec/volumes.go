@@ -92,8 +92,8 @@ func (m Merged) Warnings(before, after object.Object) []string {
 	}
 	for _, template := range templates.items(after) {
 		if old := templates.find(before, template.Name()); old != nil && !object.Equal(old["spec"], template["spec"]) {
-			warnings = append(warnings, fmt.Sprintf("%s: the template of the DataVolume %s has changed, but KubeVirt leaves a disk that exists as it is",
-				after.Title(), template.Name()))
+			warnings = append(warnings, fmt.Sprintf("%s: the template of the DataVolume %s has changed, but KubeVirt leaves a disk that exists as it is; "+
+				"kubevirt_vm_disk grows or moves it", after.Title(), template.Name()))
 		}
 	}
 	return warnings
