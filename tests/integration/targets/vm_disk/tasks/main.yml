@@ -41,6 +41,7 @@
     state: "{{ item.0.state | default(omit) }}"
     delete_data: "{{ item.0.state is defined }}"
   check_mode: "{{ item.1 }}"
+  diff: true
   loop: "{{ [{'size': '1Gi'}, {'size': '2Gi'}, {'state': 'absent'}] | product([true, false, false, true]) | list }}"
   register: new_disk
 
@@ -48,6 +49,7 @@
   ansible.builtin.assert:
     that:
       - new_disk.results | map(attribute='changed') | list == [true, true, false, false] * 3
+      - new_disk.results | selectattr('changed') | rejectattr('diff') | list == []
       - new_disk.results[1].pvc == 'web-logs'
       - new_disk.results[9].deleted_volumes == ['web-logs']
 

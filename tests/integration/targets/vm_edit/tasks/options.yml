@@ -41,6 +41,7 @@
         pvc: {storage: 1Gi}
     cloud_init_nocloud:
       userData: {hostname: web}
+    network_name: default
     wait: true
     wait_timeout: 600
   check_mode: "{{ item }}"
@@ -70,6 +71,7 @@
     wait: true
     wait_timeout: 600
   check_mode: "{{ item }}"
+  diff: true
   loop: [true, false, false, true]
   register: edited
 
@@ -77,6 +79,11 @@
   virtgo.kubevirt.vmi_info:
     name: web
   register: guest
+
+- name: Report on it
+  virtgo.kubevirt.kubevirt_vm_info:
+    summary: true
+  register: report
 
 - name: Stop it, and add a second network
   virtgo.kubevirt.kubevirt_vm:
@@ -111,9 +118,13 @@
     that:
       - created.results | map(attribute='changed') | list == [true, true, false]
       - edited.results | map(attribute='changed') | list == [true, true, false, false]
+      - created.results[1].ip_address | length > 0
+      - edited.results[0].diff | length > 0
       - edited.results | map(attribute='released_volumes') | list == [['web.data'], ['web.data'], [], []]
       - running.domain.cpu.sockets == 2 and running.domain.memory.guest == '2Gi'
       - running.domain.devices.disks | map(attribute='name') | list == ['web-root', 'scratch']
+      - report.vms[0].disks | map(attribute='name') | list == ['web-root']
+      - report.vms[0].disks[0].size_bytes >= 2 ** 30
       - stored.networks | map(attribute='name') | list == ['default', 'backend']
       - ('bridge' in stored.domain.devices.interfaces[0]) == ('bridge' in running.domain.devices.interfaces[0])
       - deleted.deleted_volumes == ['web-root']
