@@ -45,7 +45,8 @@ rules:
   - apiGroups: [clone.kubevirt.io]
     resources: [virtualmachineclones]
     verbs: [list]
-  # Only to delete a VM that owns a disk which something else uses. OpenShift also asks for delete to change an owner.
+  # Only to remove a disk with state: absent, or to delete a VM that owns a disk which something else uses.
+  # OpenShift also asks for delete to change an owner.
   - apiGroups: [cdi.kubevirt.io]
     resources: [datavolumes]
     verbs: [get, patch]

@@ -27,7 +27,7 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch, patch, delete]
-  # Only to move the disk of a running guest, where KubeVirt starts no migration by itself.
+  # Only to move the disk of a running guest. list is enough where KubeVirt starts the migration by itself.
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstancemigrations]
     verbs: [get, list, watch, create, delete]

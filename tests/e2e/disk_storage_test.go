@@ -38,6 +38,7 @@ func TestDiskIsCreatedGrownAndDeleted(t *testing.T) {
 	h.Run(diskModule, `{vm: web, volume: root, size: 1Gi}`).Unchanged().Warned("cannot shrink")
 	h.Run(vmModule, serverTask("web", "Always", "standard")).Unchanged()
 
+	h.Run(diskModule, `{vm: web, volume: more, size: 1Gi, storage_class_name: nothing}`).Failed("no storage class nothing").Equal("changed", false)
 	h.Run(diskModule, `{vm: web, volume: rot}`).Failed("no volume rot", "root")
 	h.Run(diskModule, `{vm: web, volume: init, size: 1Gi}`).Failed("is not a PVC")
 	h.Run(diskModule, `{vm: web, name: root, size: 1Gi}`).Failed("something else").Equal("changed", false)
@@ -67,7 +68,8 @@ func TestDiskIsMoved(t *testing.T) {
 		t.Run(strategy, func(t *testing.T) {
 			h := withServer(t, strategy, "standard")
 			h.Run(diskModule, `{vm: web, volume: root, storage_class_name: nothing}`).Failed("no such class").Equal("changed", false)
-			runs := h.FourRuns(diskModule, `{vm: web, name: web-root, storage_class_name: block}`, harness.As(h.LeastPrivileged(diskModule)))
+			runs := h.FourRuns(diskModule, `{vm: web, name: web-root, size: 1Gi, storage_class_name: block}`, harness.As(h.LeastPrivileged(diskModule)))
+			runs.Again.NoWarnings()
 			moved := runs.Real.Equal("previous_pvc", "web-root").Text("pvc")
 			runs.Check.Equal("pvc", moved).Equal("previous_pvc", "web-root")
 			for _, run := range []*harness.Result{runs.Check, runs.Real, runs.Again} {
@@ -103,9 +105,19 @@ func TestDiskMoveIsRefusedBeforeAnyWrite(t *testing.T) {
 	h.Run(diskModule, `{vm: web, volume: data, size: 1Gi}`).Changed()
 	refused("volume data is not ReadWriteMany")
 	h.Run(diskModule, `{vm: web, volume: data, state: absent}`).Changed()
+	h.Run(vmModule, `{name: web, state: restarted, wait: true, spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution:
+		{nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [node1]}]}]}}}}}`).Changed()
+	refused("no other node can take it")
 	setNamespaceKnob(h, "rollout-strategy", "Stage")
 	h.Run(vmModule, `{name: web, state: restarted, wait: true}`).Changed()
 	refused("LiveUpdate")
+}
+
+// The VMI does not show a migration until its target pod runs.
+func TestDiskIsNotMovedBesideAPendingMigration(t *testing.T) {
+	h := withServer(t, "Always", "block")
+	h.Create(`{apiVersion: kubevirt.io/v1, kind: VirtualMachineInstanceMigration, metadata: {name: drain}, spec: {vmiName: web, addedNodeSelector: {zone: none}}}`)
+	h.Run(diskModule, `{vm: web, volume: root, storage_class_name: standard}`).Failed("another migration is under way").Equal("changed", false)
 }
 
 func TestDiskMoveThatFailsIsUndone(t *testing.T) {
@@ -127,6 +139,45 @@ func TestDiskMoveThatFailsIsUndone(t *testing.T) {
 	undone(h.Run(diskModule, moveRoot, harness.Through(proxy)), "KubeVirt refuses")
 }
 
+// Under Always, KubeVirt starts the next guest on the incomplete copy, and forgets that it is incomplete.
+func TestDiskMoveIsUndoneWhenItsGuestCrashes(t *testing.T) {
+	h := withServer(t, "Always", "standard")
+	turnServerKnob(h, "migration-delay", "hold")
+	proxy := h.Proxy()
+	task := h.Start(diskModule, moveRoot, harness.Through(proxy))
+	first := h.WaitUntil(harness.VMI, "web", func(vmi harness.Object) bool { return vmi.Has("status.migrationState.startTimestamp") })
+	proxy.Inject(faultproxy.Rule{Method: "GET", Path: "/virtualmachines/web$", Nth: 1}, faultproxy.Before(func() { awaitNextGuest(h, first) }))
+	h.Patch(harness.VMI, "web", `metadata: {annotations: {sandbox.virtgo.kubevirt/guest: crash}}`)
+	task.Result().Failed("on web-root again", "restart the VM").Equal("pvc", "web-root")
+
+	h.Run(vmModule, `{name: web, state: restarted, wait: true}`).Changed()
+	assertRootIsOn(t, h, "web-root")
+}
+
+func awaitNextGuest(h *harness.Harness, first harness.Object) {
+	h.WaitUntil(harness.VMI, "web", func(vmi harness.Object) bool {
+		return vmi.Text("metadata.uid") != first.Text("metadata.uid") && vmi.Text("status.phase") == "Running"
+	})
+	h.WaitFor(harness.VM, "web", "status.printableStatus", "Running")
+}
+
+func TestDiskIsNotMovedAgainWhileARestartIsDue(t *testing.T) {
+	h := withServer(t, "Always", "standard")
+	moved := h.Run(diskModule, moveRoot).Changed().Text("pvc")
+	h.Run(vmModule, `{name: web, state: patched, hostname: other}`).Changed()
+	h.Run(diskModule, `{vm: web, volume: root, storage_class_name: standard}`).Failed("need a restart").Hides("on " + moved + " again")
+	assertRootIsOn(t, h, moved)
+}
+
+func TestDiskThatWasMovedAndDetachedIsNamed(t *testing.T) {
+	h := withServer(t, "Halted", "")
+	h.Run(diskModule, `{vm: web, volume: data, size: 1Gi}`).Changed()
+	moved := h.Run(diskModule, `{vm: web, volume: data, storage_class_name: block}`).Changed().Text("pvc")
+	h.Run(diskModule, `{vm: web, volume: data, state: absent}`).Changed()
+	h.Run(diskModule, `{vm: web, volume: data, state: absent, delete_data: true}`).Unchanged().Warned("none was deleted", moved)
+	h.Run(diskModule, `{vm: web, volume: data, size: 1Gi}`, harness.Check).Changed().Warned(moved, "newer data")
+}
+
 func TestDiskMoveIsResumed(t *testing.T) {
 	t.Parallel()
 	interrupt := func(t *testing.T) *harness.Harness {
@@ -145,6 +196,19 @@ func TestDiskMoveIsResumed(t *testing.T) {
 		turnServerKnob(h, "migration-delay", "0s")
 		assertRootIsOn(t, h, h.Run(diskModule, moveRoot).Changed().Equal("previous_pvc", "web-root").Text("pvc"))
 		h.Run(diskModule, moveRoot).Unchanged()
+	})
+	t.Run("the copy has ended", func(t *testing.T) {
+		h := interrupt(t)
+		turnServerKnob(h, "migration-delay", "0s")
+		h.WaitUntil(harness.VMI, "web", func(vmi harness.Object) bool { return !vmi.Has("status.migratedVolumes") })
+		assertRootIsOn(t, h, h.Run(diskModule, moveRoot).Changed().Equal("previous_pvc", "web-root").Text("pvc"))
+	})
+	t.Run("another guest has started", func(t *testing.T) {
+		h := interrupt(t)
+		first := h.Get(harness.VMI, "web")
+		h.Patch(harness.VMI, "web", `metadata: {annotations: {sandbox.virtgo.kubevirt/guest: crash}}`)
+		awaitNextGuest(h, first)
+		h.Run(diskModule, moveRoot).Failed("no longer tells whether", "put web-root back").Equal("changed", false).Equal("previous_pvc", nil)
 	})
 	t.Run("the guest has ended", func(t *testing.T) {
 		h := interrupt(t)

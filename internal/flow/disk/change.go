@@ -208,6 +208,7 @@ func (j *job) warnOfChange(ctx context.Context, after object.Object) error {
 		return nil
 	}
 	if !isDrive(after, j.volume) {
+		j.warnOfMovedCopy(ctx)
 		view, err := j.survey.Read(ctx, j.Task, j.Namespace, virt.VMs, virt.VMIs)
 		if err != nil {
 			return err

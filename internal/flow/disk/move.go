@@ -54,7 +54,7 @@ func (j *job) checkMove(ctx context.Context, old disks.Volume) error {
 	if !hasData(old) {
 		return fmt.Errorf("%s does not have its data yet", old.Title())
 	}
-	if new(volume.Bindings).Of(ctx, j.Client, j.StorageClassName) == disks.ClassMissing {
+	if j.classIsMissing(ctx) {
 		return errors.New("there is no such class")
 	}
 	view, err := j.survey.Read(ctx, j.Task, j.Namespace, virt.VMs, virt.VMIs, object.Pods)
@@ -131,7 +131,7 @@ func (j *job) repoint(ctx context.Context, from string, to disks.Volume, also fu
 		if err := also(vm); err != nil {
 			return err
 		}
-		vmspec.Repoint(vm, j.volume, sourceOf(to), to.PVC)
+		vmspec.Repoint(vm, j.volume, to.PVC)
 		return nil
 	})
 	if err == nil {

@@ -1,10 +1,14 @@
 package disk
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"virtgo.kubevirt/internal/flow/volume"
+	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/virt/disks"
 	"virtgo.kubevirt/internal/virt/ownership"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -33,21 +37,29 @@ func (j *job) provide(ctx context.Context, wanted disks.Request) error {
 		return err
 	}
 
-	switch otherClass := j.StorageClassName != "" && m.Volume.ClassName() != "" && m.Volume.ClassName() != j.StorageClassName; {
+	// A PVC that has no class gets one only until it is bound.
+	class := m.Volume.ClassName()
+	switch otherClass := j.StorageClassName != "" && class != j.StorageClassName && (class != "" || m.Volume.Bound()); {
 	case !m.Volume.Exists() && vmspec.IsTemplated(j.pair.VM, name):
 		return fmt.Errorf("KubeVirt has not made the DataVolume %s of %s yet; wait for the VM first", name, j.ref())
 	case !m.Volume.Exists() && attached && (vmspec.IsMoved(name) || name != j.diskName()):
 		return fmt.Errorf("the disk %s of %s is missing, and a new one would not have its data", name, j.ref())
+	// Without access modes CDI needs the class's profile, and the DataVolume would stand in the way of the corrected task.
+	case !m.Volume.Exists() && len(j.AccessModes) == 0 && j.classIsMissing(ctx):
+		return fmt.Errorf("cannot create the disk %s of %s: there is no storage class %s", name, j.ref(), j.StorageClassName)
 	case !m.Volume.Exists() && wanted.Source == nil && m.HasCDI():
 		wanted.Source = disks.BlankSource()
 	case otherClass && attached:
 		return j.move(ctx, m, wanted)
 	case otherClass:
 		return fmt.Errorf("%s has the storage class %s; only a disk that is attached can be moved, so attach it without storage_class_name first",
-			m.Volume.Title(), m.Volume.ClassName())
+			m.Volume.Title(), cmp.Or(class, `""`))
 	case name != j.diskName():
 		// The source was that of the disk which this one has replaced.
 		wanted.Source = nil
+	}
+	if vmspec.IsMoved(name) {
+		wanted = wanted.RoundedTo(m.Volume)
 	}
 	_, err := m.Provide(ctx, wanted)
 	if j.provided = m.Volume; err != nil || j.CheckMode {
@@ -55,6 +67,34 @@ func (j *job) provide(ctx context.Context, wanted disks.Request) error {
 	}
 	// Filling a disk can take hours.
 	return j.read(ctx)
+}
+
+func (j *job) classIsMissing(ctx context.Context) bool {
+	return j.StorageClassName != "" && new(volume.Bindings).Of(ctx, j.Client, j.StorageClassName) == disks.ClassMissing &&
+		!j.Expects(object.StorageClasses.Named("", j.StorageClassName))
+}
+
+// warnOfMovedCopy is for a disk that was moved and then detached, after which only its name tells of the move.
+func (j *job) warnOfMovedCopy(ctx context.Context) {
+	if vmspec.IsMoved(j.diskName()) {
+		return
+	}
+	if copies := slices.DeleteFunc(j.disksNamedAfter(ctx), func(name string) bool { return name == j.diskName() }); len(copies) > 0 {
+		j.Warnf("%s gets the disk %s, but a move has copied a disk of that name to %s, which may have newer data; give that as name to attach it instead",
+			j.ref(), j.diskName(), phrase.SomeOf(copies))
+	}
+}
+
+// disksNamedAfter returns the PVC of the task's name, and those that it has been moved to, as far as the task may list them.
+func (j *job) disksNamedAfter(ctx context.Context) []string {
+	pvcs, _ := j.Client.Find(ctx, object.PVCs.In(j.Namespace))
+	var names []string
+	for _, pvc := range pvcs {
+		if name := pvc.Name(); !pvc.Deleting() && (name == j.diskName() || vmspec.MovedFrom(name, j.diskName())) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // destroy detaches the disk and deletes it.
@@ -70,6 +110,9 @@ func (j *job) destroy(ctx context.Context) error {
 		name = vmspec.PVCOf(named(j.pair.VMI.Items("spec", "volumes"), j.volume))
 	}
 	if name == "" {
+		if left := j.disksNamedAfter(ctx); left != nil {
+			j.Warnf("%s has no disk in the volume %s, so none was deleted; %s may be left of it, which name deletes", j.ref(), j.volume, phrase.SomeOf(left))
+		}
 		return j.converge(ctx)
 	}
 	j.insist()

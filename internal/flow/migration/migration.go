@@ -81,6 +81,27 @@ func Cancel(ctx context.Context, t *task.Task, ref object.Ref) (Result, error) {
 	return m.report(), err
 }
 
+// UnderWay returns a VM's migration that has not ended, or nil.
+func UnderWay(ctx context.Context, t *task.Task, ref object.Ref) (active object.Object, err error) {
+	if err := ref.Validate(); err != nil {
+		return nil, err
+	}
+	query := virt.Migrations.In(ref.Namespace)
+	if len(validation.IsValidLabelValue(ref.Name)) == 0 {
+		query.LabelSelector = kubevirtv1.MigrationSelectorLabel + "=" + ref.Name
+	}
+	listing, err := t.Client.List(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	for _, migration := range listing.Items {
+		if isMoving(migration, ref) {
+			active = migration
+		}
+	}
+	return active, nil
+}
+
 func (m *move) report() Result {
 	m.result.Migration, m.result.Timing = m.Redactor.Object(m.migration), m.Timing()
 	return m.result
@@ -92,21 +113,8 @@ func (m *move) migrationRef() object.Ref {
 
 // read returns the migration under way, if any. It reads the VMI last, so that one which has just ended shows there.
 func (m *move) read(ctx context.Context) (active object.Object, err error) {
-	if err := m.ref.Validate(); err != nil {
+	if active, err = UnderWay(ctx, m.Task, m.ref); err != nil {
 		return nil, err
-	}
-	query := virt.Migrations.In(m.ref.Namespace)
-	if len(validation.IsValidLabelValue(m.ref.Name)) == 0 {
-		query.LabelSelector = kubevirtv1.MigrationSelectorLabel + "=" + m.ref.Name
-	}
-	listing, err := m.Client.List(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	for _, migration := range listing.Items {
-		if isMoving(migration, m.ref) {
-			active = migration
-		}
 	}
 	return active, m.readVMI(ctx)
 }

@@ -54,6 +54,11 @@ func Check(ctx context.Context, t *task.Task, vmi object.Object) error {
 	if err := Obstacle(vmi); err != nil {
 		return err
 	}
+	return CheckNodes(ctx, t, vmi)
+}
+
+// CheckNodes is the part of Check that looks for another node to take the VMI.
+func CheckNodes(ctx context.Context, t *task.Task, vmi object.Object) error {
 	rules, err := placement.RulesOf(vmi)
 	if err != nil {
 		return err

@@ -38,15 +38,28 @@ func (v Volume) mustGrow(size resource.Quantity) bool {
 
 // oversized reports whether more was asked for earlier than size, beyond what CDI adds by itself.
 func (v Volume) oversized(size resource.Quantity) bool {
-	// The file system's overhead is 6% unless an administrator has changed it, on top of rounding to 1 MiB.
-	const mostOverhead, rounding = 1.25, 1 << 20
 	request := v.request()
 	if size.IsZero() || size.Cmp(request) >= 0 {
 		return false
 	}
 	inflated := v.PVC.Annotation(annCreatedFor) != "" || v.DataVolume != nil
-	explained := request.AsApproximateFloat64() <= (size.AsApproximateFloat64()+rounding)*mostOverhead
-	return !inflated || !explained || size.Cmp(sizeIn(v.pvcTemplate())) < 0
+	return !inflated || !withinOverhead(size, request) || size.Cmp(sizeIn(v.pvcTemplate())) < 0
+}
+
+// withinOverhead reports whether CDI may have made a request out of a smaller size.
+func withinOverhead(size, request resource.Quantity) bool {
+	// The file system's overhead is 6% unless an administrator has changed it, on top of rounding to 1 MiB.
+	const mostOverhead, rounding = 1.25, 1 << 20
+	return request.AsApproximateFloat64() <= (size.AsApproximateFloat64()+rounding)*mostOverhead
+}
+
+// RoundedTo returns the request without a size that a copy exceeds only by the overhead which [Request.ToHold] took over.
+func (r Request) RoundedTo(copied Volume) Request {
+	if size, made := r.Size(), sizeIn(copied.pvcTemplate()); size.Cmp(made) < 0 && withinOverhead(size, made) {
+		r.PVC = r.PVC.Clone()
+		r.PVC.Remove("spec", "resources")
+	}
+	return r
 }
 
 // DescribeSize gives the size that was asked for, and the PVC's where CDI or an expansion made it another.

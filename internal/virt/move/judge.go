@@ -30,8 +30,8 @@ type Judge struct {
 	// Start is the VM and its VMI before the edit, or when the task found the moves under way.
 	Start power.Pair
 	Moves []Move
-	// SawCopy is set once a migration has been seen to run.
-	SawCopy bool
+	// Copied is set once a migration has been seen to succeed. If the guest then ends, nothing else tells that it did.
+	Copied bool
 }
 
 // Lost reports whether the guest that was to be moved has ended.
@@ -42,24 +42,26 @@ func (j *Judge) Judge(p power.Pair) verdict.Verdict {
 	if p.VM == nil {
 		return verdict.Failedf("the VM has been deleted")
 	}
-	if j.Lost(p) {
-		return verdict.Failedf("the guest ended before its storage migration did")
-	}
-	arrived := true
+	arrived := p.VMI != nil && p.VMI.UID() == j.Start.VMI.UID()
 	for _, m := range j.Moves {
 		arrived = arrived && GuestDisk(p.VMI, m.Volume) == m.To
 	}
 	state, earlier := p.VMI.Map("status", "migrationState"), j.Start.VMI.Map("status", "migrationState")
-	failedBefore := earlier.Bool("failed") && earlier.String("migrationUid") == state.String("migrationUid")
+	// A migration that had ended at the start says nothing of these moves.
+	recent := Copying(j.Start.VMI) || earlier.String("migrationUid") != state.String("migrationUid")
+	j.Copied = j.Copied || arrived && (TakenUp(p.VMI) == nil || recent && state.Bool("completed") && !state.Bool("failed"))
 	switch migratable := p.VMI.Condition(string(kubevirtv1.VirtualMachineInstanceIsMigratable)); {
+	case j.Lost(p):
+		return verdict.Failedf("the guest ended before its storage migration did")
 	case arrived && TakenUp(p.VMI) == nil:
 		return verdict.Donef("the guest is on its new disks")
 	case !arrived:
 		return j.notTakenUp(p)
+	case j.Copied:
+		return verdict.Pendingf("the data is copied, and KubeVirt is finishing the storage migration").At("copied")
 	case Copying(p.VMI):
-		j.SawCopy = true
 		return verdict.Pendingf("the storage migration is copying the data").At("copying")
-	case state.Bool("failed") && !failedBefore:
+	case state.Bool("failed") && recent:
 		return verdict.Failedf("the storage migration failed: %s", cmp.Or(state.String("failureReason"), "KubeVirt gives no reason"))
 	case migratable.False():
 		return verdict.Stuckf("the guest is not live-migratable (%s)", migratable.Cause())

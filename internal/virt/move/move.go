@@ -66,12 +66,19 @@ func Unfinished(p power.Pair) []Move {
 			return moves
 		}
 		return differences(p.VMI.Items("spec", "volumes"), p.VM)
-	case p.VM.Condition(string(kubevirtv1.VirtualMachineInstanceVolumesChange)).True(),
-		p.VM.Condition(string(kubevirtv1.VirtualMachineManualRecoveryRequired)).True():
+	case vmspec.MidMove(p.VM):
 		return Recorded(p.VM)
 	default:
 		return nil
 	}
+}
+
+// Witnessed reports whether the guest that runs is the one for which a copy was made. Only then does a move that
+// no longer shows as unfinished prove that the data was copied: if the guest ends midway and its run strategy
+// starts another, that one gets the incomplete copy, and KubeVirt drops the conditions that said so.
+func Witnessed(p power.Pair, copied object.Object) bool {
+	made := func(o object.Object) string { return o.String("metadata", "creationTimestamp") }
+	return p.LiveUID() != "" && made(p.VMI) <= made(copied) && p.VMI.Bool("status", "migrationState", "completed")
 }
 
 // TakenUp returns the moves that a VMI's next migration, or the one under way, carries out.
@@ -108,6 +115,12 @@ func named(items []object.Object, name string) object.Object {
 	return nil
 }
 
+// Two of the obstacles, which a flow can find by other means too.
+var (
+	ErrMigrating    = errors.New("another migration is under way")
+	ErrNeedsRestart = errors.New("it has changes that need a restart, and KubeVirt applies no others until then")
+)
+
 // Obstacle says why KubeVirt would not copy a volume of a running guest, or returns nil.
 func Obstacle(p power.Pair, name string, cluster live.Cluster) error {
 	return cmp.Or(guestObstacle(p, cluster), clusterObstacle(p.VMI, cluster), diskObstacle(p, name, cluster))
@@ -137,9 +150,9 @@ func guestObstacle(p power.Pair, cluster live.Cluster) error {
 	case !p.Staying() || status.Phase(p.VMI) != kubevirtv1.Running || status.Paused(p.VMI):
 		return fmt.Errorf("it is %s", cmp.Or(map[string]string{"stopped": "about to start"}[p.Power()], p.Power()))
 	case Copying(p.VMI) || TakenUp(p.VMI) != nil:
-		return errors.New("another migration is under way")
+		return ErrMigrating
 	case vmspec.RestartRequired(p.VM) && !passing, differences(p.VMI.Items("spec", "volumes"), p.VM) != nil:
-		return errors.New("it has changes that need a restart, and KubeVirt applies no others until then")
+		return ErrNeedsRestart
 	case migratable.False():
 		return fmt.Errorf("it is not live-migratable (%s)", migratable.Cause())
 	case p.VMI.String("spec", "nodeSelector", corev1.LabelHostname) != "":

@@ -73,6 +73,7 @@ func TestJudge(t *testing.T) {
 		vm, vmi string
 		state   verdict.State
 		reason  verdict.Reason
+		copied  bool
 	}{
 		"not seen yet":       {reason: NotTakenUp},
 		"half taken up":      {vmi: `status: {migratedVolumes: [{volumeName: root}]}`, reason: NotTakenUp},
@@ -80,10 +81,14 @@ func TestJudge(t *testing.T) {
 		"an earlier failure": {vmi: takenUp + `migrationState: {migrationUid: earlier, failed: true}}}`, reason: AwaitsMigration},
 		"copying":            {vmi: takenUp + `migrationState: {migrationUid: next}}}`},
 		"failed":             {vmi: takenUp + `migrationState: {migrationUid: next, failed: true}}}`, state: verdict.Failed},
-		"done":               {vmi: onNew, state: verdict.Done},
+		"done":               {vmi: onNew, state: verdict.Done, copied: true},
+		"finishing":          {vmi: takenUp + `migrationState: {migrationUid: next, completed: true}}}`, copied: true},
+		"ended midway":       {vmi: takenUp + `phase: Failed, migrationState: {migrationUid: next, completed: true, failed: true}}}`, state: verdict.Failed},
+		"ended just after":   {vmi: takenUp + `phase: Failed, migrationState: {migrationUid: next, completed: true}}}`, state: verdict.Failed, copied: true},
 		"a later guest":      {vmi: `{metadata: {uid: later}, ` + onNew + `}`, state: verdict.Failed},
 	} {
-		judged := (&Judge{Start: start, Moves: []Move{{"root", "old", "new"}}}).Judge(pair(t, test.vm, test.vmi))
-		assert.Equal(t, [2]any{test.state, test.reason}, [2]any{judged.State, judged.Reason}, name)
+		judge := Judge{Start: start, Moves: []Move{{"root", "old", "new"}}}
+		judged := judge.Judge(pair(t, test.vm, test.vmi))
+		assert.Equal(t, [3]any{test.state, test.reason, test.copied}, [3]any{judged.State, judged.Reason, judge.Copied}, name)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/object/objecttest"
 )
 
@@ -51,5 +52,24 @@ func TestMovedNames(t *testing.T) {
 		assert.False(t, MovedFrom(once, "other") || MovedFrom(first, once), first)
 		assert.Len(t, twice, len(once))
 		assert.LessOrEqual(t, len(once), 253)
+	}
+}
+
+func TestAMovedVolumeKeepsItsSettings(t *testing.T) {
+	vm := storedVM(t, "volumes: [{name: root, persistentVolumeClaim: {claimName: old, readOnly: true}}]")
+	Repoint(vm, "root", object.Object{"metadata": map[string]any{"name": "new"}})
+	assert.Equal(t, storedVM(t, "volumes: [{name: root, persistentVolumeClaim: {claimName: new, readOnly: true}}]"), vm)
+}
+
+func TestAVMsOwnTaskDuringAMove(t *testing.T) {
+	const copied = "old-moved-0a1b2c3d"
+	for condition, want := range map[string][2]string{
+		"Ready": {copied, ""}, "VolumesChange": {copied, "Migration"}, "ManualRecoveryRequired": {"old", "Migration"},
+	} {
+		stored := object.Merge(storedVM(t, "volumes: [{name: root, dataVolume: {name: "+copied+"}}]"), objecttest.Parse(t, `{
+			spec: {updateVolumesStrategy: Migration}, status: {conditions: [{type: `+condition+`, status: "True"}],
+			volumeUpdateState: {volumeMigrationState: {migratedVolumes: [{sourcePVCInfo: {claimName: old}}]}}}}`))
+		vm := merge(t, "force: true, spec: {volumes: [{name: root, dataVolume: {name: old}}]}", stored).Object
+		assert.Equal(t, want, [2]string{PVCOf(Volume(vm, "root")), vm.String("spec", "updateVolumesStrategy")}, condition)
 	}
 }

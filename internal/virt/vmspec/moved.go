@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/kube/object"
 )
@@ -52,6 +53,23 @@ func Replaces(vm, volume object.Object, pvc string) bool {
 	return MovedFrom(PVCOf(volume), pvc) || isRestored(vm, unmoved)
 }
 
+// MidMove reports whether a VM's conditions show a storage migration that has not copied all the data.
+func MidMove(vm object.Object) bool {
+	return vm.Condition(string(kubevirtv1.VirtualMachineInstanceVolumesChange)).True() || awaitsRecovery(vm)
+}
+
+// awaitsRecovery reports whether the guest has ended during a storage migration. KubeVirt then waits for the old disks to be put back.
+func awaitsRecovery(vm object.Object) bool {
+	return vm.Condition(string(kubevirtv1.VirtualMachineManualRecoveryRequired)).True()
+}
+
+// wasMovingFrom reports whether a PVC is the source of a VM's last storage migration.
+func wasMovingFrom(vm object.Object, pvc string) bool {
+	return slices.ContainsFunc(vm.Items("status", "volumeUpdateState", "volumeMigrationState", "migratedVolumes"), func(volume object.Object) bool {
+		return volume.String("sourcePVCInfo", "claimName") == pvc
+	})
+}
+
 // onMovedDisks points the task's volumes and templates at the disks that they have been moved to. As written
 // they would bring back the old disks, whose data ends at the move. It also returns those volumes' names.
 func (w Wanted) onMovedDisks(stored object.Object) (Wanted, []string) {
@@ -67,7 +85,8 @@ func (w Wanted) onMovedDisks(stored object.Object) (Wanted, []string) {
 	for _, volume := range w.given(volumes) {
 		moved := volumes.find(stored, volumes.nameOf(volume))
 		original, current := PVCOf(volume), PVCOf(moved)
-		if original == "" || original == current || !IsMoved(current) || !Replaces(stored, moved, original) {
+		if original == "" || original == current || !IsMoved(current) || !Replaces(stored, moved, original) ||
+			awaitsRecovery(stored) && wasMovingFrom(stored, original) {
 			continue
 		}
 		for _, template := range w.given(templates) {
@@ -81,13 +100,17 @@ func (w Wanted) onMovedDisks(stored object.Object) (Wanted, []string) {
 	return w, kept
 }
 
-// Repoint puts a volume, and its template if it has one, on another PVC. source is the key of the volume's source.
-func Repoint(vm object.Object, name, source string, pvc object.Object) {
+// Repoint puts a volume, and its template if it has one, on another PVC. The volume keeps its kind and its settings.
+func Repoint(vm object.Object, name string, pvc object.Object) {
 	volume := volumes.find(vm, name)
 	if template := templates.find(vm, PVCOf(volume)); template != nil {
 		retarget(template, pvc.Name(), pvc.Map("spec"))
 	}
-	pointAt(volume, object.Object{source: map[string]any{pvcKeys()[source]: pvc.Name()}})
+	for source, key := range pvcKeys() {
+		if volume[source] != nil {
+			volume.Set(pvc.Name(), source, key)
+		}
+	}
 }
 
 // retarget gives a template the name and class of another disk. Its source stays, since KubeVirt adopts a disk that exists.

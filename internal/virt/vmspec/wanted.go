@@ -118,6 +118,10 @@ func withoutManagedFields(stored object.Object) object.Object {
 func withoutSpec(stored object.Object) object.Object {
 	base := object.Merge(stored, object.Object{"spec": nil})
 	copyRunFields(base, stored)
+	// Without its strategy, KubeVirt would start the VM on the incomplete copy.
+	if strategy := stored.Get("spec", "updateVolumesStrategy"); strategy != nil && MidMove(stored) {
+		base.Set(strategy, "spec", "updateVolumesStrategy")
+	}
 	return base
 }
 

@@ -118,7 +118,7 @@ func (p *pass) takeVolumes(wanted *v1.VirtualMachineInstanceSpec) {
 	}
 }
 
-// reportMove keeps the VM's record of its storage migration, which bars the next start if the guest ends midway.
+// reportMove keeps the VM's record of its storage migration, which bars a later start if the guest ends midway.
 func (p *pass) reportMove() {
 	status := &p.vm.Status
 	if p.vmi != nil && len(p.vmi.Status.MigratedVolumes) > 0 {

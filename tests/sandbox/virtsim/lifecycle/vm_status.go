@@ -33,8 +33,9 @@ func (p *pass) report(ctx context.Context, problem *failure) error {
 		status.StateChangeRequests = status.StateChangeRequests[1:]
 	}
 	p.trackStartFailures()
-	p.mirrorConditions()
+	// In this order, as in KubeVirt, ManualRecoveryRequired lasts only while there is no VMI, and so comes too late for a restart.
 	p.reportMove()
+	p.mirrorConditions()
 	if problem != nil {
 		p.setCondition(v1.VirtualMachineCondition{Type: v1.VirtualMachineFailure, Status: corev1.ConditionTrue, Reason: problem.reason, Message: problem.message})
 	} else {
