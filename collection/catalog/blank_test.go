@@ -45,6 +45,18 @@ func eachOption(d *ansible.Declaration, path string, wrap func(map[string]any) m
 	}
 }
 
+// withoutEmptyDicts leaves out the options that are dicts of nothing, as a dict of blanks is not given either.
+func withoutEmptyDicts(args map[string]any) map[string]any {
+	for name, value := range args {
+		if items, isList := value.([]any); isList {
+			withoutEmptyDicts(items[0].(map[string]any))
+		} else if len(withoutEmptyDicts(value.(map[string]any))) == 0 {
+			delete(args, name)
+		}
+	}
+	return args
+}
+
 func TestABlankIsNotGiven(t *testing.T) {
 	kept := keptBlanks()
 	for _, module := range catalog.Modules() {
@@ -67,7 +79,7 @@ func TestABlankIsNotGiven(t *testing.T) {
 			if option.Type == ansible.TypeList {
 				blanks = append(blanks, []any{"", " "})
 			}
-			without := decode(wrap(map[string]any{}), path)
+			without := decode(withoutEmptyDicts(wrap(map[string]any{})), path)
 			for _, name := range slices.Concat([]string{option.Name}, option.Aliases) {
 				for _, blank := range blanks {
 					assert.Equal(t, without, decode(wrap(map[string]any{name: blank}), path), "%s given as %s: %q", subject, name, blank)

@@ -25,7 +25,8 @@ func (o *Option) withoutBlanks(value any) (_ any, given bool) {
 }
 
 // WithoutBlanks returns options, as they were typed, without those options and suboptions that a blank leaves
-// not given. Decoding does this itself; it is for laying one set of options over another first. Nulls stay.
+// not given, and without a dict that held nothing else. Decoding does this itself;
+// it is for laying one set of options over another first. Nulls stay.
 func (d *Declaration) WithoutBlanks(raw map[string]any) map[string]any {
 	kept := maps.Clone(raw)
 	for name, value := range raw {
@@ -36,7 +37,8 @@ func (d *Declaration) WithoutBlanks(raw map[string]any) map[string]any {
 		option := &d.Options[position]
 		value, given := option.withoutBlanks(value)
 		if nested, isDict := value.(map[string]any); isDict && option.Suboptions != nil {
-			value = option.Suboptions.WithoutBlanks(nested)
+			left := option.Suboptions.WithoutBlanks(nested)
+			value, given = left, len(left) > 0 || len(nested) == 0
 		}
 		if kept[name] = value; !given {
 			delete(kept, name)
