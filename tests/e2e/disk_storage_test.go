@@ -212,9 +212,12 @@ func TestDiskMoveIsResumed(t *testing.T) {
 	})
 	t.Run("the guest has ended", func(t *testing.T) {
 		h := interrupt(t)
-		h.Run(vmModule, `{name: web, state: stopped, wait: true}`).Changed()
+		h.WaitFor(harness.VM, "web", "status.conditions[type=VolumesChange].status", "True")
+		h.Run(vmModule, `{name: web, state: stopped, wait: true}`).Changed().Warned("has not finished copying", "put web-root back")
 		h.WaitFor(harness.VM, "web", "status.conditions[type=ManualRecoveryRequired].status", "True")
 		runPVC(h, `name: web-root, state: absent`).Failed("until its storage migration ends")
+
+		h.Run(vmModule, serverTask("web", "Halted", "standard"), harness.Check).Changed().Equal("result."+vmSpec+"volumes[name=root].dataVolume.name", "web-root")
 
 		moved := h.Run(diskModule, moveRoot).Changed().Warned("goes back to web-root").Text("pvc")
 		assertRootIsOn(t, h, moved)

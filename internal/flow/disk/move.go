@@ -51,7 +51,8 @@ func (j *job) moveFailed(err error) error {
 }
 
 func (j *job) checkMove(ctx context.Context, old disks.Volume) error {
-	if !hasData(old) {
+	// A real run has waited for a disk that is being filled.
+	if filling := j.CheckMode && old.PVC != nil && !old.Unclaimed(); !hasData(old) && !filling {
 		return fmt.Errorf("%s does not have its data yet", old.Title())
 	}
 	if j.classIsMissing(ctx) {

@@ -14,6 +14,7 @@ import (
 	"virtgo.kubevirt/internal/kube/wait"
 	"virtgo.kubevirt/internal/virt/move"
 	"virtgo.kubevirt/internal/virt/power"
+	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
 // seeToMoves sees a storage migration to its end if the task waits. It comes before any power action,
@@ -31,7 +32,10 @@ func (r *run) seeToMoves(ctx context.Context, outcome apply.Outcome) error {
 	case len(asked) > 0 && !stays:
 		r.warnOfNoCopy(asked, "only a running guest's disks are copied")
 		return nil
-	case !stays, len(asked) == 0 && move.Unfinished(r.pair) == nil && r.job.State != power.Restarted:
+	case !stays:
+		r.warnOfCutShort(outcome)
+		return nil
+	case len(asked) == 0 && move.Unfinished(r.pair) == nil && r.job.State != power.Restarted:
 		return nil
 	}
 	vmi := r.runningVMI(ctx)
@@ -113,6 +117,16 @@ func (r *run) leaveUncopied(moves []move.Move, why string) error {
 func (r *run) warnOfNoCopy(moves []move.Move, why string) {
 	for _, m := range moves {
 		r.Warnf("%s does not copy %s (%s), so its next start gets %s as it is; put %s back, and move it with kubevirt_vm_disk", r.ref, m, why, m.To, m.From)
+	}
+}
+
+// warnOfCutShort is for a guest that ends, or has ended, during a storage migration which the task does not cancel.
+func (r *run) warnOfCutShort(outcome apply.Outcome) {
+	for _, m := range move.Unfinished(power.FromStatus(outcome.Before)) {
+		if vmspec.PVCOf(vmspec.Volume(outcome.Object, m.Volume)) == m.To {
+			r.Warnf("%s has not finished copying %s, and cannot without its guest; before its next start, run the kubevirt_vm_disk task again, "+
+				"or put %s back in the volume", r.ref, m, m.From)
+		}
 	}
 }
 
