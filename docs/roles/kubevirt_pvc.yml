@@ -1,6 +1,7 @@
 # A clone from another namespace also needs create on datavolumes/source (cdi.kubevirt.io) there.
 # Optional: list and watch on events let a wait see an import that keeps failing, and add recent warnings to a failure.
 # Optional: get, list and watch on pods name the pod that holds a deleted claim.
+# With delete too, a wait removes the finished launcher pod that a migration has left on it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -138,3 +138,19 @@ func TestATemplateThatTakesOverADiskWarns(t *testing.T) {
 	runs.Real.Warned("takes over the DataVolume data")
 	h.WaitFor(harness.DataVolume, "data", "metadata.ownerReferences[*].name", []string{"a"})
 }
+
+func TestTheLauncherThatAMigrationHasLeftHoldsNoDiskBack(t *testing.T) {
+	t.Parallel()
+	h := harness.NewInert(t)
+	h.Create(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: old}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+	vmi := h.Create(`{apiVersion: kubevirt.io/v1, kind: VirtualMachineInstance, metadata: {name: web}, spec: {domain: {devices: {}}}}`)
+	h.Create(`{apiVersion: v1, kind: Pod, metadata: {name: launcher,
+		ownerReferences: [{apiVersion: kubevirt.io/v1, kind: VirtualMachineInstance, name: web, uid: ` + vmi.Text("metadata.uid") + `}]},
+		spec: {nodeName: node1, containers: [{name: compute, image: launcher}], volumes: [{name: root, persistentVolumeClaim: {claimName: old}}]}}`)
+	h.PatchStatus(harness.Pod, "launcher", "phase: Succeeded")
+
+	const task = "name: old, state: absent, wait: true, stuck_timeout: 1"
+	runPVC(h, task, harness.As(h.LeastPrivileged(pvcModule))).Failed("launcher (which has finished, and can be deleted)")
+	runPVC(h, task).OK()
+	assert.Nil(t, h.Find(harness.PVC, "old"))
+}

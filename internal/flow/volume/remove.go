@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"virtgo.kubevirt/internal/flow/survey"
+	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/kube/wait"
@@ -110,16 +111,31 @@ func (m *Manager) awaitDeparture(ctx context.Context, waiter *wait.Waiter, d dis
 	if err != nil {
 		return err
 	}
-	_, err = waiter.Until(ctx, wait.Goal{
-		Subject: m.pvcRef.String(), Aim: "be deleted", Feeds: wait.Feeds(mirrors...),
-		Judge: func() verdict.Verdict {
-			v := disks.Volume{PVC: mirrors[0].Get(namespace, name)}
-			if d.DataVolume != "" {
-				v.DataVolume = mirrors[2].Get(namespace, name)
-			}
-			m.Volume = v
-			return d.Judge(v, mirrors[1].All())
-		},
-	})
-	return err
+	// The wait breaks off to remove each spent launcher pod. One that it may not remove is named in the end.
+	tried := map[string]bool{}
+	for {
+		var spent object.Object
+		_, err = waiter.Until(ctx, wait.Goal{
+			Subject: m.pvcRef.String(), Aim: "be deleted", Feeds: wait.Feeds(mirrors...),
+			Judge: func() verdict.Verdict {
+				v := disks.Volume{PVC: mirrors[0].Get(namespace, name)}
+				if d.DataVolume != "" {
+					v.DataVolume = mirrors[2].Get(namespace, name)
+				}
+				m.Volume = v
+				untried := slices.DeleteFunc(mirrors[1].All(), func(pod object.Object) bool { return tried[pod.UID()] })
+				if spent = disks.SpentLauncher(v.PVC, untried); spent != nil {
+					return verdict.Donef("a finished pod holds it")
+				}
+				return d.Judge(v, mirrors[1].All())
+			},
+		})
+		if err != nil || spent == nil {
+			return err
+		}
+		tried[spent.UID()] = true
+		if err := m.Discard(ctx, object.Pods.Named(namespace, spent.Name()), spent); err != nil && !client.IsForbidden(err) {
+			return err
+		}
+	}
 }

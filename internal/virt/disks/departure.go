@@ -24,10 +24,9 @@ func (d Departure) Judge(v Volume, pods []object.Object) verdict.Verdict {
 	}
 	var holders []string
 	for _, pod := range pods {
-		if pod.String("spec", "nodeName") == "" || !slices.Contains(ownership.Mounted(pod.Items("spec", "volumes")), v.PVC.Name()) {
+		if !holds(pod, v.PVC) {
 			continue
 		}
-		// KubeVirt leaves the pod that a migration has ended.
 		finished := ownership.Finished(pod)
 		if holders = append(holders, pod.Title()); finished {
 			holders[len(holders)-1] += " (which has finished, and can be deleted)"
@@ -41,4 +40,19 @@ func (d Departure) Judge(v Volume, pods []object.Object) verdict.Verdict {
 		judged.Summary = "it is held by " + strings.Join(holders, ", ") + ", and goes when no pod mounts it"
 	}
 	return judged
+}
+
+// SpentLauncher returns a finished launcher pod that holds back a deleted PVC, or nil.
+// KubeVirt leaves the pod that a guest has migrated from for as long as that guest runs.
+func SpentLauncher(pvc object.Object, pods []object.Object) object.Object {
+	for _, pod := range pods {
+		if pvc.Deleting() && holds(pod, pvc) && ownership.Finished(pod) && !pod.Deleting() && pod.Owner(virt.VMIs.Kind) != nil {
+			return pod
+		}
+	}
+	return nil
+}
+
+func holds(pod, pvc object.Object) bool {
+	return pod.String("spec", "nodeName") != "" && slices.Contains(ownership.Mounted(pod.Items("spec", "volumes")), pvc.Name())
 }
