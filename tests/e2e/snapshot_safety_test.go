@@ -109,6 +109,11 @@ func TestSnapshotStaysWhileALateBindingDiskNeedsIt(t *testing.T) {
 	h.Run(snapshotModule, `{vm: web, name: before}`).Changed()
 	h.Run("kubevirt_vm", `{name: web, state: stopped, wait: true}`).Changed()
 	h.Run(snapshotModule, `{vm: web, name: later}`).Changed()
+	h.Run(cloneModule, `{vm: web, name: copy}`).Changed().Warned("stays for now")
+	const removeOrder = `{kind: VirtualMachineClone, name: clone-to-copy, state: absent}`
+	h.Run(resourceModule, removeOrder).Failed("would take its snapshot along", "yet to be filled").Equal("changed", false)
+	h.Run(vmModule, `{name: copy, state: absent}`).Changed()
+	h.Run(resourceModule, removeOrder).OK()
 	disk := h.Run(snapshotModule, restoreTask).Changed().Text("restored_volumes.root")
 
 	const remove, prune = `{name: before, state: absent}`, `{vm: web, name: later, keep_last: 1}`

@@ -32,12 +32,15 @@ func (r *run) remove(ctx context.Context, e *entry) error {
 		e.outcome, e.disks, err = r.survey.DeleteVM(ctx, r.Task, e.ref, stored, r.opts.DeleteOptions)
 		return err
 	}
-	if e.is(virt.Snapshots.Group(), virt.Snapshots.Kind) {
-		if err := r.survey.RefuseIfNeeded(ctx, r.Task, stored); err != nil {
-			return err
-		}
+	switch {
+	case e.is(virt.Snapshots.Group(), virt.Snapshots.Kind):
+		err = r.survey.RefuseIfNeeded(ctx, r.Task, stored)
+	case e.is(virt.Clones.Group(), virt.Clones.Kind):
+		err = r.survey.RefuseIfHoldsData(ctx, r.Task, stored, r.opts.DeleteOptions)
+	default:
+		err = r.warnOfUsers(ctx, e, stored)
 	}
-	if err := r.warnOfUsers(ctx, e, stored); err != nil {
+	if err != nil {
 		return err
 	}
 	e.outcome, err = r.Delete(ctx, e.ref, stored, r.opts.DeleteOptions)
