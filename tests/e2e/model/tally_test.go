@@ -1,0 +1,56 @@
+package model
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// ending is how a step's task ended.
+type ending string
+
+const (
+	changed   ending = "changed"
+	unchanged ending = "unchanged"
+	refused   ending = "refused"
+	killed    ending = "killed"
+)
+
+// tally counts the steps of all seeds, which shows what a run has tried.
+type tally struct {
+	mutex    sync.Mutex
+	byAction map[string]map[ending]int
+}
+
+func (c *tally) add(e *event) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.byAction == nil {
+		c.byAction = map[string]map[ending]int{}
+	}
+	for _, action := range []string{e.action, "all"} {
+		if c.byAction[action] == nil {
+			c.byAction[action] = map[ending]int{}
+		}
+		c.byAction[action][e.ending()]++
+	}
+}
+
+// report fails a run in which little happened, since tasks that refuse everything break no rule.
+func (c *tally) report(t *testing.T) {
+	const row = "\n%-18s %9v %9v %9v %9v"
+	var table strings.Builder
+	fmt.Fprintf(&table, row, "", changed, killed, refused, unchanged)
+	for _, action := range slices.Sorted(maps.Keys(c.byAction)) {
+		n := c.byAction[action]
+		fmt.Fprintf(&table, row, action, n[changed], n[killed], n[refused], n[unchanged])
+	}
+	t.Log(table.String())
+	all := c.byAction["all"]
+	assert.GreaterOrEqual(t, 2*(all[changed]+all[killed]), all[refused]+all[unchanged], "too few steps took effect")
+}
