@@ -14,6 +14,7 @@ import (
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/disks"
 	"virtgo.kubevirt/internal/virt/exports"
+	"virtgo.kubevirt/internal/virt/move"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -53,6 +54,9 @@ func (j *job) findPVC(ctx context.Context) (err error) {
 	if j.opts.VM != "" {
 		vm, err := j.stoppedVM(ctx)
 		if err != nil {
+			return err
+		}
+		if err := move.CheckComplete(vm); err != nil {
 			return err
 		}
 		volume, err := vmspec.PickPersistent(vm, j.opts.Volume)

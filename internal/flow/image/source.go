@@ -10,6 +10,7 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/disks"
+	"virtgo.kubevirt/internal/virt/move"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/snapshots"
 	"virtgo.kubevirt/internal/virt/status"
@@ -61,6 +62,9 @@ func (j *job) fromVM(ctx context.Context) error {
 	volume, err := vmspec.PickPersistent(vm, j.Volume)
 	if err != nil {
 		return fmt.Errorf("%s %w", vm.Title(), err)
+	}
+	if err := move.CheckComplete(vm); err != nil {
+		return err
 	}
 	if runs(vm) {
 		return fmt.Errorf("%s is not stopped, so its disk may change during the copy; stop it, or publish a snapshot of it", vm.Title())

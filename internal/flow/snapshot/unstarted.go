@@ -9,6 +9,7 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt"
+	"virtgo.kubevirt/internal/virt/move"
 	"virtgo.kubevirt/internal/virt/ownership"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/snapshots"
@@ -23,9 +24,12 @@ func (j *job) checkStarted(ctx context.Context, vm, fields object.Object) error 
 	return CheckFilled(ctx, j.Task, j.surveys.recent(), vm)
 }
 
-// CheckFilled refuses a stopped VM with a disk that is filled only when it starts.
-// Without the permission it sees none, and the wait says what holds the snapshot up.
+// CheckFilled refuses a VM with a disk that a move has yet to fill, or that is filled only when the VM starts.
+// Without the permission it sees none of the latter, and the wait says what holds the snapshot up.
 func CheckFilled(ctx context.Context, t *task.Task, reads *survey.Survey, vm object.Object) error {
+	if err := move.CheckComplete(vm); err != nil {
+		return err
+	}
 	var kinds []object.Resource
 	if vmspec.DataVolumes(vm) != nil {
 		kinds = append(kinds, virt.DataVolumes)
