@@ -22,18 +22,24 @@ import (
 const (
 	seedsVariable = "VIRTGO_MODEL_SEEDS"
 	usualSeeds    = "1-4"
-	stepsPerSeed  = 12
+	// A seed goes on until so many of its tasks have changed something or were killed.
+	effectsPerSeed = 8
+	mostSteps      = 60
 )
 
 func TestModel(t *testing.T) {
 	counts := &tally{}
-	t.Cleanup(func() { counts.report(t) })
+	t.Cleanup(func() { t.Log(counts) })
 	for _, seed := range parseSeeds(t, cmp.Or(os.Getenv(seedsVariable), usualSeeds)) {
 		t.Run("seed="+strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
 			s := newSequence(t, seed)
-			for range stepsPerSeed {
-				counts.add(s.advance())
+			for effects := 0; effects < effectsPerSeed; {
+				require.Less(t, len(s.events), mostSteps, "too few steps take effect, and tasks that refuse everything break no rule")
+				e := s.advance()
+				if counts.add(e); e.ending() == changed || e.ending() == killed {
+					effects++
+				}
 			}
 		})
 	}

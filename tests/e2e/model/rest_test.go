@@ -17,7 +17,7 @@ import (
 // It polls the API server's cache, which is cheap. A second look that is current, and the same, shows that all kinds are of one moment.
 func awaitRest(t *testing.T, h *harness.Harness) state {
 	const patience = time.Minute
-	pause := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 4}
+	pause := wait.Backoff{Duration: 150 * time.Millisecond, Factor: 2, Steps: 3}
 	for deadline := time.Now().Add(patience); ; time.Sleep(pause.Step()) {
 		cached := look(t, h, metav1.ListOptions{ResourceVersion: "0"})
 		work := cached.workLeft()

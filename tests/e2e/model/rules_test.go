@@ -81,13 +81,15 @@ func (j *trial) disksGoOnlyIfNamed() {
 	}
 }
 
+// namedDisksGo lets a restore that rejoins a killed one name what that has deleted.
 func (j *trial) namedDisksGo() {
 	if j.result == nil {
 		return
 	}
 	gone := j.before.lacking(j.after, harness.PVC)
 	for _, disk := range listed(j.result, deletedVolumes) {
-		if !slices.Contains(gone, disk) {
+		rejoined := j.restores != "" && j.after.get(harness.PVC, disk) == nil
+		if !slices.Contains(gone, disk) && !rejoined {
 			j.faultf("%s has %s, which was not deleted", deletedVolumes, disk)
 		}
 	}
@@ -134,7 +136,7 @@ func (j *trial) volumesKeepTheirData() {
 			case uidOf(is) == uidOf(was), ours && slices.Contains(j.takes, volume):
 			case is == nil:
 				j.faultf("the VM %s has lost its volume %s", nameOf(vm), volume)
-			case !ours || volume != j.moves:
+			case (!ours || volume != j.moves) && j.before.moveSource(nameOf(vm), volume) == "":
 				j.faultf("the volume %s of the VM %s went from %s to %s", volume, nameOf(vm), nameOf(was), nameOf(is))
 			case j.ledger.contentsOf(is) != j.ledger.contentsOf(was):
 				j.faultf("the volume %s of the VM %s was moved to %s, which lacks the data of %s", volume, nameOf(vm), nameOf(is), nameOf(was))

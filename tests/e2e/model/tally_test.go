@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
-
-	"github.com/stretchr/testify/assert"
 )
 
 // ending is how a step's task ended.
@@ -41,8 +38,7 @@ func (c *tally) add(e *event) {
 	}
 }
 
-// report fails a run in which little happened, since tasks that refuse everything break no rule.
-func (c *tally) report(t *testing.T) {
+func (c *tally) String() string {
 	const row = "\n%-18s %9v %9v %9v %9v"
 	var table strings.Builder
 	fmt.Fprintf(&table, row, "", changed, killed, refused, unchanged)
@@ -50,7 +46,5 @@ func (c *tally) report(t *testing.T) {
 		n := c.byAction[action]
 		fmt.Fprintf(&table, row, action, n[changed], n[killed], n[refused], n[unchanged])
 	}
-	t.Log(table.String())
-	all := c.byAction["all"]
-	assert.GreaterOrEqual(t, 2*(all[changed]+all[killed]), all[refused]+all[unchanged], "too few steps took effect")
+	return table.String()
 }
