@@ -270,4 +270,8 @@ func TestSnapshotOfADiskThatAwaitsItsFirstStart(t *testing.T) {
 	h.WaitFor(harness.DataVolume, "web-root", "status.phase", "PendingPopulation")
 	h.Run(snapshotModule, `{vm: web, name: early}`).Failed("web-root", "start the VM once").Equal("changed", false)
 	h.Run(cloneModule, `{vm: web, name: copy}`).Failed("web-root", "start the VM once").Equal("changed", false)
+
+	h.Run(vmModule, serverTask("running", "Always", "")).Changed()
+	h.Run(vmModule, `{name: running, wait: true, disks: [{name: data, volume: {dataVolume: {name: web-root}}}]}`).Equal("restart_required", true)
+	h.Run(snapshotModule, `{vm: running, name: early}`).Failed("web-root", "restart the VM").Equal("changed", false)
 }

@@ -37,8 +37,14 @@ func CheckFilled(ctx context.Context, t *task.Task, reads *survey.Survey, vm obj
 	if vmspec.WasRestored(vm) {
 		kinds = append(kinds, object.PVCs)
 	}
-	if kinds == nil || power.FromStatus(vm).Heading() != power.Stopped {
+	// A running VM can have a disk that its guest gets only at the next start.
+	stopped := power.FromStatus(vm).Heading() == power.Stopped
+	if kinds == nil || !stopped && !vmspec.RestartRequired(vm) {
 		return nil
+	}
+	remedy := "restart the VM"
+	if stopped {
+		remedy = "start the VM once"
 	}
 	view, err := reads.Read(ctx, t, vm.Namespace(), kinds...)
 	if err != nil {
@@ -46,7 +52,7 @@ func CheckFilled(ctx context.Context, t *task.Task, reads *survey.Survey, vm obj
 	}
 	for _, name := range ownership.Mounted(vmspec.Volumes(vm)) {
 		if snapshots.AwaitsStart(view.Get(virt.DataVolumes, name), view.Get(object.PVCs, name)) {
-			return fmt.Errorf("cannot take a snapshot of %s: its disk %s is on storage that binds on first use, and is still empty; start the VM once", vm.Title(), name)
+			return fmt.Errorf("cannot take a snapshot of %s: its disk %s is on storage that binds on first use, and is still empty; %s", vm.Title(), name, remedy)
 		}
 	}
 	return nil
