@@ -45,8 +45,8 @@ var busy = map[harness.Kind]func(state, object) bool{
 	harness.DataVolume: state.dataVolumeIsBusy,
 	harness.PVC:        state.pvcIsBusy,
 	harness.Clone:      state.cloneIsBusy,
-	harness.Restore: func(_ state, restore object) bool {
-		return !restore.Bool("status.complete") && !holds(restore, "Failure")
+	harness.Restore: func(_ state, o object) bool {
+		return !o.Bool("status.complete") && !holds(o, "Failure")
 	},
 	harness.Snapshot: func(_ state, snapshot object) bool {
 		return !snapshot.Bool("status.readyToUse") && !hasPhase(snapshot, "Failed")
@@ -129,11 +129,11 @@ func (s state) pvcIsBusy(pvc object) bool {
 }
 
 // cloneIsBusy minds that a clone keeps its temporary objects until its disks are bound.
-func (s state) cloneIsBusy(clone object) bool {
-	if !hasPhase(clone, "Succeeded") || !clone.Has("status.restoreName") {
-		return !hasPhase(clone, "Succeeded", "Failed")
+func (s state) cloneIsBusy(order object) bool {
+	if !hasPhase(order, "Succeeded") || !order.Has("status.restoreName") {
+		return !hasPhase(order, "Succeeded", "Failed")
 	}
-	return !slices.ContainsFunc(s.get(harness.Restore, clone.Text("status.restoreName")).Objects("status.restores"), func(restored object) bool {
+	return !slices.ContainsFunc(s.get(harness.Restore, order.Text("status.restoreName")).Objects("status.restores"), func(restored object) bool {
 		return !hasPhase(s.get(harness.PVC, restored.Text("persistentVolumeClaim")), "Bound")
 	})
 }

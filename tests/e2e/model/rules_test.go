@@ -147,11 +147,11 @@ func (j *trial) volumesKeepTheirData() {
 
 // blankDisksAreNotCopied minds that KubeVirt snapshots the disks that a VM names, also in the middle of a move.
 func (j *trial) blankDisksAreNotCopied() {
-	if j.copies == "" || j.after.lacking(j.before, harness.Snapshot) == nil && j.after.lacking(j.before, harness.VM) == nil {
+	if !j.copies || j.after.lacking(j.before, harness.Snapshot) == nil && j.after.lacking(j.before, harness.VM) == nil {
 		return
 	}
-	for volume, disk := range disksOf(j.before.get(harness.VM, j.copies)) {
-		if source := j.before.moveSource(j.copies, volume); source != "" {
+	for volume, disk := range disksOf(j.before.get(harness.VM, j.vm)) {
+		if source := j.before.moveSource(j.vm, volume); source != "" {
 			j.faultf("the blank disk %s was copied, while the data is still on %s", disk, source)
 		}
 	}

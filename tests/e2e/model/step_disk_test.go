@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -24,27 +25,30 @@ func (s *sequence) createDisk() *step {
 		return nil
 	}
 	options := args{"name": s.fresh("disk"), "size": "1Gi", "storage_class_name": s.someClass(), "access_modes": sharedAccess}
-	if s.oneIn(2) {
+	if s.oneIn(3) {
 		return &step{module: pvcModule, args: options}
 	}
 	options["vm"] = vm
-	return &step{module: diskModule, args: options}
+	return &step{module: diskModule, args: options, vm: vm}
 }
 
 // attach takes any disk: a free one, another VM's, or one that a restore or a move has left.
 func (s *sequence) attach() *step {
-	vm, disk := s.someVM(), s.someDisk()
-	if vm == "" || disk == "" || slices.Contains(s.now.usersOf(disk), vm) {
+	vm, disk := pick(s, s.now.names(harness.VM)...), s.someDisk()
+	users := s.now.usersOf(disk)
+	if vm == "" || disk == "" || slices.Contains(users, vm) {
 		return nil
 	}
+	// What happens next to the VM that had the disk first is what puts it at risk.
+	about := cmp.Or(pick(s, users...), vm)
 	if !s.oneIn(3) {
-		return &step{module: diskModule, args: args{"vm": vm, "name": disk, "volume": s.fresh("plugged")}, attaches: disk}
+		return &step{module: diskModule, args: args{"vm": vm, "name": disk, "volume": s.fresh("plugged")}, vm: about, attaches: disk}
 	}
 	source := args{"persistentVolumeClaim": args{"claimName": disk}}
 	if s.now.get(harness.DataVolume, disk) != nil {
 		source = args{"dataVolume": args{"name": disk}}
 	}
-	return &step{module: vmModule, attaches: disk, args: args{
+	return &step{module: vmModule, vm: about, attaches: disk, args: args{
 		"name": vm, "state": "patched", "disks": []args{{"name": s.fresh(declaredPrefix), "volume": source}},
 	}}
 }
@@ -92,7 +96,7 @@ func (s *sequence) deleteDisk() *step {
 	case disk == "":
 		return nil
 	case s.now.usersOf(disk) != nil || s.now.get(harness.DataVolume, disk) != nil || s.oneIn(2):
-		return &step{module: pvcModule, args: args{"name": disk, "state": "absent"}, deletes: disk}
+		return &step{module: pvcModule, args: args{"name": disk, "state": "absent"}, vm: s.last().vm, deletes: disk}
 	default:
 		return &step{module: resourceModule, args: args{"api_version": "v1", "kind": "PersistentVolumeClaim", "name": disk, "state": "absent"}, deletes: disk}
 	}

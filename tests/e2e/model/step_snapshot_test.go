@@ -7,9 +7,12 @@ import (
 	"virtgo.kubevirt/tests/harness"
 )
 
-// someSnapshot leaves out the temporary ones of clones.
+// someSnapshot prefers those of the last step's VM, and leaves out the temporary ones of clones.
 func (s *sequence) someSnapshot() (name, vm string) {
-	snapshot := pick(s, slices.DeleteFunc(slices.Clone(s.now[harness.Snapshot]), func(o object) bool { return o.Has("metadata.ownerReferences") })...)
+	anyVM := s.last().vm == "" || s.oneIn(4)
+	snapshot := pick(s, slices.DeleteFunc(slices.Clone(s.now[harness.Snapshot]), func(o object) bool {
+		return o.Has("metadata.ownerReferences") || !anyVM && o.Text("spec.source.name") != s.last().vm
+	})...)
 	return nameOf(snapshot), snapshot.Text("spec.source.name")
 }
 
@@ -18,7 +21,7 @@ func (s *sequence) snapshot() *step {
 	if vm == "" {
 		return nil
 	}
-	return &step{module: snapshotModule, args: args{"vm": vm, "name": s.fresh("snapshot")}, copies: vm}
+	return &step{module: snapshotModule, args: args{"vm": vm, "name": s.fresh("snapshot")}, vm: vm, copies: true}
 }
 
 func (s *sequence) prune() *step {
@@ -26,7 +29,7 @@ func (s *sequence) prune() *step {
 	if s.now.get(harness.VM, vm) == nil {
 		return nil
 	}
-	return &step{module: snapshotModule, args: args{"vm": vm, "name": s.fresh("snapshot"), "keep_last": pick(s, 1, 1, 2)}, copies: vm}
+	return &step{module: snapshotModule, args: args{"vm": vm, "name": s.fresh("snapshot"), "keep_last": pick(s, 1, 1, 2)}, vm: vm, copies: true}
 }
 
 func (s *sequence) deleteSnapshot() *step {
@@ -57,13 +60,13 @@ func (s *sequence) restore() *step {
 
 func (s *sequence) clone() *step {
 	name, vm := pick(s, s.freeNames()...), s.someVM()
-	snapshot, _ := s.someSnapshot()
+	snapshot, source := s.someSnapshot()
 	if name == "" || vm == "" {
 		return nil
 	}
 	delete(s.playbook, name)
-	if snapshot != "" && s.oneIn(2) {
-		return &step{module: cloneModule, args: args{"name": name, "snapshot": snapshot}}
+	if snapshot != "" && !s.oneIn(4) {
+		return &step{module: cloneModule, args: args{"name": name, "snapshot": snapshot}, vm: source}
 	}
-	return &step{module: cloneModule, args: args{"name": name, "vm": vm}, copies: vm}
+	return &step{module: cloneModule, args: args{"name": name, "vm": vm}, vm: vm, copies: true}
 }

@@ -11,7 +11,13 @@ import (
 // The names are few, so that later VMs meet what earlier ones have left.
 var vmNames = []string{"a", "b", "c"}
 
-func (s *sequence) someVM() string { return pick(s, s.now.names(harness.VM)...) }
+// someVM is mostly the one that the last step was about.
+func (s *sequence) someVM() string {
+	if vm := s.last().vm; s.now.get(harness.VM, vm) != nil && !s.oneIn(4) {
+		return vm
+	}
+	return pick(s, s.now.names(harness.VM)...)
+}
 
 func (s *sequence) freeNames() []string {
 	return slices.DeleteFunc(slices.Clone(vmNames), func(name string) bool { return s.now.get(harness.VM, name) != nil })
@@ -24,12 +30,16 @@ func (s *sequence) createVM() *step {
 		return nil
 	}
 	name, class, strategy := pick(s, free...), s.someClass(), pick(s, "Halted", "Always")
+	// Little can be done to a disk that has never been bound.
+	if class == lateClass && !s.oneIn(3) {
+		strategy = "Always"
+	}
 	pattern := pick(s, "{vm}-root", "{vm}-root", "{vm}-root", "common-root")
 	merged, listed := mergedDisk(pattern, class), listedDisk(strings.ReplaceAll(pattern, "{vm}", name), class)
 	switch pick(s, vmModule, vmModule, fleetModule, resourceModule) {
 	case vmModule:
 		s.playbook[name] = pick(s, merged, listed)
-		return &step{module: vmModule, args: with(s.playbook[name], args{"name": name, "run_strategy": strategy})}
+		return &step{module: vmModule, vm: name, args: with(s.playbook[name], args{"name": name, "run_strategy": strategy})}
 	case fleetModule:
 		names := free[:min(2, len(free))]
 		for _, name := range names {
@@ -38,7 +48,7 @@ func (s *sequence) createVM() *step {
 		return &step{module: fleetModule, args: args{"vms": names, "vm_defaults": with(merged, args{"run_strategy": strategy})}}
 	default:
 		s.playbook[name] = listed
-		return &step{module: resourceModule, args: args{"definition": with(vmManifest(name), args{"spec": args{
+		return &step{module: resourceModule, vm: name, args: args{"definition": with(vmManifest(name), args{"spec": args{
 			"runStrategy": strategy, "dataVolumeTemplates": listed["data_volume_templates"], "template": args{"spec": listed["spec"]},
 		}})}}
 	}
@@ -100,7 +110,7 @@ func (s *sequence) power() *step {
 	if s.now.get(harness.VMI, name) != nil {
 		wanted = pick(s, "stopped", "stopped", "restarted")
 	}
-	return &step{module: vmModule, args: args{"name": name, "state": wanted}}
+	return &step{module: vmModule, args: args{"name": name, "state": wanted}, vm: name}
 }
 
 func (s *sequence) deleteVM() *step {
@@ -108,7 +118,7 @@ func (s *sequence) deleteVM() *step {
 	if len(s.now[harness.VM]) == 0 || len(s.now[harness.VM]) == 1 && !s.oneIn(3) {
 		return nil
 	}
-	names := slices.Compact([]string{s.someVM(), s.someVM()}[:pick(s, 1, 1, 2)])
+	names := slices.Compact([]string{s.someVM(), pick(s, s.now.names(harness.VM)...)}[:pick(s, 1, 1, 2)])
 	policy := pick(s, "Background", "Background", "Foreground", "Orphan")
 	if policy == "Orphan" && len(s.now[harness.VMI]) > 0 {
 		return nil // Its guest would run on.

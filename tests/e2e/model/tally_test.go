@@ -30,11 +30,11 @@ func (c *tally) add(e *event) {
 	if c.byAction == nil {
 		c.byAction = map[string]map[ending]int{}
 	}
-	for _, action := range []string{e.action, "all"} {
-		if c.byAction[action] == nil {
-			c.byAction[action] = map[ending]int{}
+	for _, name := range []string{string(e.action), "all"} {
+		if c.byAction[name] == nil {
+			c.byAction[name] = map[ending]int{}
 		}
-		c.byAction[action][e.ending()]++
+		c.byAction[name][e.ending()]++
 	}
 }
 
@@ -42,9 +42,9 @@ func (c *tally) String() string {
 	const row = "\n%-18s %9v %9v %9v %9v"
 	var table strings.Builder
 	fmt.Fprintf(&table, row, "", changed, killed, refused, unchanged)
-	for _, action := range slices.Sorted(maps.Keys(c.byAction)) {
-		n := c.byAction[action]
-		fmt.Fprintf(&table, row, action, n[changed], n[killed], n[refused], n[unchanged])
+	for _, name := range slices.Sorted(maps.Keys(c.byAction)) {
+		n := c.byAction[name]
+		fmt.Fprintf(&table, row, name, n[changed], n[killed], n[refused], n[unchanged])
 	}
 	return table.String()
 }
