@@ -1,3 +1,4 @@
 ---
 dependencies:
   - setup_namespace
+  - setup_kubevirt

@@ -7,7 +7,7 @@
   check_mode: "{{ item }}"
   loop: [true, false, false, true]
   register: live
-  failed_when: live is failed and (test_simulator or 'rollout strategy Stage' not in live.msg)
+  failed_when: live is failed and (test_live_updates or 'rollout strategy Stage' not in live.msg)
 
 - name: Stop the VM by its ordinary task
   virtgo.kubevirt.kubevirt_vm:
@@ -34,7 +34,7 @@
 - name: Check the moves, and that a cluster without live updates changed nothing
   ansible.builtin.assert:
     that:
-      - live.results | map(attribute='changed') | list == ([false] * 4 if live.results[1].msg is defined else [true, true, false, false])
+      - live.results | map(attribute='changed') | list == ([true, true, false, false] if test_live_updates else [false] * 4)
       - live.results[1].result.spec.updateVolumesStrategy is undefined
       - cloned.results | map(attribute='changed') | list == [true, true, false, false]
       - cloned.results[1].previous_pvc == live.results[1].pvc

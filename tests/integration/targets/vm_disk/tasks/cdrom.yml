@@ -38,18 +38,17 @@
   check_mode: "{{ item.1 }}"
   loop: "{{ ['ejected', 'present'] | product([true, false, false, true]) | list }}"
   register: media
-  failed_when: media is failed and 'allows no empty CD-ROM drive' not in media.msg
+  failed_when: media is failed and 'no empty CD-ROM drive, which needs KubeVirt 1.6' not in media.msg
 
 - name: Check the drive, and that a cluster without empty drives changed nothing
   ansible.builtin.assert:
     that:
       - drive.results | map(attribute='changed') | list == [true, true, false, false]
       - order == {'installer':1, 'root':2}
-      - media.results | map(attribute='changed') | list == ([false] * 8 if refused else [true, true, false, false] * 2)
+      - media.results | map(attribute='changed') | list == ([true, true, false, false] * 2 if test_declarative_hotplug else [false] * 8)
       - media.results[1].result.spec.template.spec.domain.devices.disks | selectattr('cdrom', 'defined') | list | length == 1
       - media.results | map(attribute='restart_required', default=false) | select | list == []
-      - not (refused and test_simulator)
+      - (media.results[1].msg is defined) != test_declarative_hotplug
   vars:
     order: "{{ disks | selectattr('bootOrder', 'defined') | items2dict(key_name='name', value_name='bootOrder') }}"
     disks: "{{ drive.results[1].result.spec.template.spec.domain.devices.disks }}"
-    refused: "{{ media.results[1].msg is defined }}"

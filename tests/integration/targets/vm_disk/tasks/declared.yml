@@ -65,7 +65,8 @@
 - name: Check the results
   ansible.builtin.assert:
     that:
-      - (declared.pending_changes | length > 0) == (plugged is changed)
+      - (declared.pending_changes == []) == test_declarative_hotplug
+      - (plugged is changed) != test_declarative_hotplug
       - plugged.device is match('sd')
       - moved.pending_changes == [] or not test_simulator
       - more.device is match('sd') or 'migration' in more.msg | lower

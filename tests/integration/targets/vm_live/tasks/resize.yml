@@ -33,6 +33,7 @@
 - name: Check that the changes were pending until the guest had them
   ansible.builtin.assert:
     that:
+      - real.restart_required != test_live_updates
       - predicted.restart_required == real.restart_required
       - predicted.pending_changes == real.pending_changes
       - real.pending_changes | map(attribute='field') | list == ['spec.domain.cpu.sockets', 'spec.domain.memory.guest']

@@ -2,3 +2,4 @@
 dependencies:
   - setup_namespace
   - setup_machine
+  - setup_kubevirt
