@@ -50,20 +50,9 @@ func nodeOf(vmi object.Object) string {
 	return vmi.String("status", "nodeName")
 }
 
-// stateOf returns a migration's details. Until it has ended, only the VMI has them.
-func stateOf(migration, vmi object.Object) object.Object {
-	if state := migration.Map("status", "migrationState"); state != nil {
-		return state
-	}
-	if state := vmi.Map("status", "migrationState"); state.String("migrationUid") == migration.UID() {
-		return state
-	}
-	return nil
-}
-
 // destination returns the node that a migration goes to, or "" while that is open.
 func destination(migration, vmi object.Object) string {
-	if node := stateOf(migration, vmi).String("targetNode"); node != "" {
+	if node := status.MigrationState(migration, vmi).String("targetNode"); node != "" {
 		return node
 	}
 	return migration.String("spec", "addedNodeSelector", corev1.LabelHostname)

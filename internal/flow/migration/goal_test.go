@@ -31,7 +31,7 @@ func TestObstacle(t *testing.T) {
 func TestWhichMigrationsServeAGoal(t *testing.T) {
 	t.Parallel()
 	vmi := objecttest.Parse(t, `status: {phase: Running, nodeName: a, migrationState: {migrationUid: placed, targetNode: b}}`)
-	const open, placed = `metadata: {uid: open}`, `metadata: {uid: placed}`
+	const open, placed = `metadata: {uid: open}`, `{metadata: {uid: placed}, status: {migrationState: {sourcePod: p}}}`
 	for _, test := range []struct {
 		goal      Goal
 		migration string

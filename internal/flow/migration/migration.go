@@ -226,7 +226,7 @@ func (m *move) await(ctx context.Context) error {
 	if task.LeftRunning(err) && !ended(m.migration) {
 		return fmt.Errorf("%w; the migration is still running: run the task again to rejoin it, or stop it with kubevirt_vm_migrate's state: cancelled", err)
 	}
-	state := stateOf(m.migration, m.vmi)
+	state := status.MigrationState(m.migration, m.vmi)
 	if err == nil && state.Bool("completed") {
 		m.result.TargetNode = state.String("targetNode")
 		return nil

@@ -10,9 +10,20 @@ import (
 	"virtgo.kubevirt/internal/virt"
 )
 
+// MigrationState returns a migration's details, or nil before it has begun. Until it has ended, only the VMI has them.
+// The migration's own may hold no more than the source pod, or on KubeVirt 1.4 be those of another migration.
+func MigrationState(migration, vmi object.Object) object.Object {
+	for _, holder := range []object.Object{migration, vmi} {
+		if state := holder.Map("status", "migrationState"); state != nil && state.String("migrationUid") == migration.UID() {
+			return state
+		}
+	}
+	return nil
+}
+
 // Migration judges a VirtualMachineInstanceMigration.
 func Migration(migration object.Object) verdict.Verdict {
-	phase, state := migration.String("status", "phase"), migration.Map("status", "migrationState")
+	phase, state := migration.String("status", "phase"), MigrationState(migration, nil)
 	aborted := state.Bool("abortRequested") || migration.Condition("migrationAbortRequested").True()
 
 	switch {

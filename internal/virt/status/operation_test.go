@@ -40,7 +40,8 @@ func TestMigration(t *testing.T) {
 		"moved":           {`{` + held + `, status: {phase: Succeeded, migrationState: {completed: true, sourceNode: a, targetNode: b}}}`, verdict.Done, "from node a to node b"},
 		"no details":      {`{status: {phase: Succeeded}}`, verdict.Done, "succeeded"},
 		"failed":          {`{` + held + `, status: {phase: Failed, migrationState: {failed: true, failureReason: too slow}}}`, verdict.Failed, "too slow"},
-		"never scheduled": {`{status: {phase: Failed}}`, verdict.Failed, "no other node"},
+		"never scheduled": {`{metadata: {uid: a}, status: {phase: Failed, migrationState: {sourcePod: p}}}`, verdict.Failed, "no other node"},
+		"another's state": {`{metadata: {uid: a}, status: {phase: Failed, migrationState: {migrationUid: b, abortRequested: true}}}`, verdict.Failed, "no other node"},
 		"cancelling":      {`{metadata: {deletionTimestamp: now}, status: {phase: Running}}`, verdict.Pending, "being cancelled"},
 		"cancelled":       {`{` + held + `, status: {phase: Failed, conditions: [{type: migrationAbortRequested, status: "True"}]}}`, verdict.Failed, "was cancelled"},
 	})

@@ -48,7 +48,7 @@ func (s *simulator) stepMigration(ctx context.Context, m *migration) (rests bool
 		return false, err
 	}
 	switch state := stateOf(m, vmi); {
-	case m.IsFinal() && state != nil && m.Status.MigrationState == nil:
+	case m.IsFinal() && state != nil && (m.Status.MigrationState == nil || m.Status.MigrationState.MigrationUID == ""):
 		m.Status.MigrationState = state // one update after the final phase
 	case m.IsFinal():
 		if err := s.removeSparePod(ctx, m); err != nil {
@@ -79,6 +79,7 @@ func (s *simulator) advance(ctx context.Context, m *migration, vmi *virt.VMI) er
 	switch m.Status.Phase {
 	case v1.MigrationPhaseUnset:
 		m.Status.Phase = v1.MigrationPending
+		m.Status.MigrationState = &v1.VirtualMachineInstanceMigrationState{SourcePod: currentPod(vmi)}
 	case v1.MigrationPending:
 		return s.createTargetPod(ctx, m, vmi)
 	case v1.MigrationScheduling, v1.MigrationScheduled:
@@ -199,10 +200,7 @@ func (s *simulator) abort(ctx context.Context, m *migration, vmi *virt.VMI) erro
 // removeSparePod deletes whichever pod the guest is not in. KubeVirt leaves it, finished.
 func (s *simulator) removeSparePod(ctx context.Context, m *migration) error {
 	spare := targetPodName(m)
-	if m.Status.Phase == v1.MigrationSucceeded {
-		if m.Status.MigrationState == nil {
-			return nil // The instance has gone, and its pods with it.
-		}
+	if m.Status.Phase == v1.MigrationSucceeded && m.Status.MigrationState != nil {
 		spare = m.Status.MigrationState.SourcePod
 	}
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: spare}}

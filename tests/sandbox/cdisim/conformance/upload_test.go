@@ -55,6 +55,9 @@ func (u uploader) exchange(via *http.Client, method, url, token string, body io.
 	if !assert.NoError(u, err) {
 		return ""
 	}
+	if strings.HasSuffix(url, "/uploadtokenrequests") {
+		request.Header.Set("Content-Type", "application/json")
+	}
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}

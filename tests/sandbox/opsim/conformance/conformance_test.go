@@ -78,7 +78,8 @@ func TestMigrationSequence(t *testing.T) {
 		migration := harness.Object(event.Object.(*unstructured.Unstructured).Object)
 		assert.Regexp(t, "^kubevirt-migrate-vm-", migration.Text("metadata.name"))
 		seen = append(seen, migration.Text("status.phase"))
-		if migration.Has("status.migrationState") {
+		assert.Equal(t, migration.Has("status.phase"), migration.Has("status.migrationState.sourcePod"))
+		if migration.Has("status.migrationState.migrationUid") {
 			seen[len(seen)-1] += " with state"
 			assert.Equal(t, migration.Text("status.migrationState.targetNode"), h.Get(harness.VMI, "web").Text("status.nodeName"))
 			break
@@ -104,7 +105,9 @@ func TestMigrationRefusalsAndEndings(t *testing.T) {
 	h.Create(manifest(harness.Migration, "nowhere", "vmiName: web, addedNodeSelector: {kubernetes.io/hostname: node9}"))
 	h.WaitFor(harness.Migration, "nowhere", "status.phase", "Scheduling")
 	h.Patch(harness.Migration, "nowhere", `metadata: {annotations: {kubevirt.io/migrationUnschedulablePodTimeoutSeconds: "0"}}`)
-	assert.Equal(t, harness.Object{"phase": "Failed"}, h.WaitFor(harness.Migration, "nowhere", "status.phase", "Failed").Map("status"))
+	failed := h.WaitFor(harness.Migration, "nowhere", "status.phase", "Failed").Map("status")
+	assert.False(t, failed.Has("conditions"))
+	assert.Equal(t, harness.Object{"sourcePod": failed.Text("migrationState.sourcePod")}, failed.Map("migrationState"))
 }
 
 func TestSnapshotSucceedsWithoutADisk(t *testing.T) {

@@ -151,9 +151,12 @@ func (c *Causes) checkDataVolumeTemplates(spec *v1.VirtualMachineSpec) {
 	for i, template := range spec.DataVolumeTemplates {
 		path := fmt.Sprintf("spec.dataVolumeTemplate[%d]", i)
 		used := slices.ContainsFunc(spec.Template.Spec.Volumes, func(v v1.Volume) bool { return virt.ClaimName(v) == template.Name })
-		if template.Name == "" {
+		switch {
+		case template.Name == "":
 			c.Required(path+".name", "'name' field must not be empty for DataVolumeTemplate entry %s.name.", path)
-		} else if !used {
+		case template.Spec.PVC == nil && template.Spec.Storage == nil:
+			c.Invalid(path+".PVC.Storage", "Missing Data volume PVC or Storage")
+		case !used:
 			c.Required(path, "DataVolumeTemplate entry %s must be referenced in the VMI template's 'volumes' list", path)
 		}
 	}
