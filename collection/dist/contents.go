@@ -54,14 +54,13 @@ func allowedIn(checkout fs.FS) (contents, error) {
 	return files, err
 }
 
-func collect(executables []executable) (contents, error) {
+func collect(scratch string, executables []executable) (contents, error) {
 	files, err := allowedIn(os.DirFS("."))
 	if err != nil {
 		return nil, err
 	}
-	// Hubs run the sanity tests, which look for their exceptions under the version of ansible-core.
-	for minor := 14; minor <= 22; minor++ {
-		files[fmt.Sprintf("tests/sanity/ignore-2.%d.txt", minor)] = "tests/sanity/ignore.txt"
+	if err := files.addSanityIgnores(scratch); err != nil {
+		return nil, err
 	}
 	for _, executable := range executables {
 		files[executable.place()] = executable.path

@@ -108,3 +108,20 @@ func TestMirrorRemovesWhatTheCollectionNoLongerHas(t *testing.T) {
 	assert.Equal(t, "new", string(kept))
 	assert.NoFileExists(t, filepath.Join(installed, "plugins/gone.py"))
 }
+
+func TestSanityIgnoresFollowThePackedFiles(t *testing.T) {
+	scratch, files := t.TempDir(), contents{}
+	for name, text := range map[string]string{
+		"plugins/modules/vm.py": "", "plugins/action/vm.py": "", "docs/one.yml": "# A comment\n---\na: b\n", "docs/two.yml": "a: b\n---\nc: d\n",
+	} {
+		files[name] = filepath.Join(t.TempDir(), "file")
+		require.NoError(t, os.WriteFile(files[name], []byte(text), 0o644))
+	}
+
+	require.NoError(t, files.addSanityIgnores(scratch))
+
+	list, err := os.ReadFile(files["tests/sanity/ignore-2.14.txt"])
+	require.NoError(t, err)
+	assert.Equal(t, "docs/two.yml yamllint!skip # Kubernetes manifests in one file\n"+
+		"plugins/modules/vm.py validate-modules:missing-gplv3-license # Apache-2.0\n", string(list))
+}

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func install(collectionsPath, _ string, executables []executable) error {
-	files, err := collect(executables)
+func install(collectionsPath, scratch string, executables []executable) error {
+	files, err := collect(scratch, executables)
 	if err != nil {
 		return err
 	}

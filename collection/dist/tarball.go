@@ -19,7 +19,7 @@ import (
 const galaxyLimit = 20_000_000
 
 func tarball(folder, scratch string, executables []executable) error {
-	files, err := collect(executables)
+	files, err := collect(scratch, executables)
 	if err != nil {
 		return err
 	}

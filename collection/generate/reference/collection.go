@@ -136,7 +136,6 @@ func (c *Collection) Files() (output.Files, error) {
 		}
 	}
 	add("meta/runtime.yml", c.runtime)
-	add("tests/sanity/ignore.txt", c.sanityIgnores)
 	add("plugins/doc_fragments/"+connectionFragment+".py", c.fragment)
 	for _, module := range c.Modules {
 		files["docs/modules/"+module.Name+".md"] = module.page()

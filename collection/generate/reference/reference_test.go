@@ -42,7 +42,7 @@ func TestEveryNameGetsAStubAndARoute(t *testing.T) {
 	files := demoFiles(t)
 	assert.Equal(t, []string{
 		"docs/modules.md", "docs/modules/demo.md", "meta/runtime.yml", "plugins/action/demo.py", "plugins/action/old_demo.py",
-		"plugins/doc_fragments/connection.py", "plugins/modules/demo.py", "plugins/modules/old_demo.py", "tests/sanity/ignore.txt",
+		"plugins/doc_fragments/connection.py", "plugins/modules/demo.py", "plugins/modules/old_demo.py",
 	}, slices.Sorted(maps.Keys(files)))
 	assert.YAMLEq(t, `
 requires_ansible: ">=2.14.0"

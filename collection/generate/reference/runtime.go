@@ -1,9 +1,7 @@
 package reference
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"virtgo.kubevirt/collection/generate/output"
 )
@@ -42,17 +40,4 @@ func (c *Collection) names() (names []string) {
 	}
 	slices.Sort(names)
 	return names
-}
-
-// sanityIgnores returns the exceptions to ansible-test sanity. It wants each module under the GPL, and ours are under Apache-2.0.
-func (c *Collection) sanityIgnores() ([]byte, error) {
-	var lines strings.Builder
-	plugins := []string{"inventory/kubevirt", "lookup/resource", "lookup/ssh_tunnel"}
-	for _, name := range c.names() {
-		plugins = append(plugins, "modules/"+name)
-	}
-	for _, plugin := range plugins {
-		fmt.Fprintf(&lines, "plugins/%s.py validate-modules:missing-gplv3-license # Apache-2.0\n", plugin)
-	}
-	return []byte(lines.String()), nil
 }
