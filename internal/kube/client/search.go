@@ -37,6 +37,10 @@ func (c *Client) search(ctx context.Context, apiVersion, kind string) (object.Re
 	}
 	found := bestMatches(all, apiVersion, kind)
 	if len(found) == 1 {
+		if others := alsoServing(all, found[0]); others != nil {
+			c.warn(fmt.Sprintf("the kind %s is taken from %s, but is also in %s; give the whole API version",
+				found[0].Kind, found[0].APIVersion, strings.Join(others, ", ")))
+		}
 		return found[0], nil
 	}
 	var candidates, silent []string
@@ -86,6 +90,16 @@ func bestMatches(all []groupVersion, apiVersion, kind string) []object.Resource 
 		}
 	}
 	return best
+}
+
+// alsoServing returns where other groups have a kind of the chosen one's name.
+func alsoServing(all []groupVersion, chosen object.Resource) (versions []string) {
+	for _, g := range all {
+		if other, found := findResource(g.served, g.String(), chosen.Kind); found && other.Kind == chosen.Kind && g.group != chosen.Group() {
+			versions = append(versions, g.String())
+		}
+	}
+	return versions
 }
 
 // groupVersions returns those that wanted picks, each group's preferred version first.

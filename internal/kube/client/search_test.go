@@ -9,14 +9,16 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
 
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/client/clienttest"
+	"virtgo.kubevirt/internal/kube/config"
 	"virtgo.kubevirt/internal/kube/object"
 )
 
 // serveKinds answers discovery for versions given as "group/version Kind...". One without kinds is broken.
-func serveKinds(t *testing.T, aggregated bool, versions ...string) *client.Client {
+func serveKinds(t *testing.T, aggregated bool, versions ...string) (api *client.Client, warnings *[]string) {
 	type fields = map[string]any
 	answers := map[string]any{"/api/v1": fields{"kind": "APIResourceList"}}
 	var groups, items []any
@@ -46,14 +48,18 @@ func serveKinds(t *testing.T, aggregated bool, versions ...string) *client.Clien
 		}
 		assert.NoError(t, json.NewEncoder(w).Encode(answers[r.URL.Path]))
 	})
-	return clienttest.Connect(t, server.URL, time.Minute)
+	warnings = new([]string)
+	connection := &config.Connection{Config: &rest.Config{Host: server.URL}, RequestTimeout: time.Minute}
+	api, err := client.New(connection, nil, client.Extensions{}, func(warning string) { *warnings = append(*warnings, warning) })
+	require.NoError(t, err)
+	return api, warnings
 }
 
 func TestDiscoverSearchesTheGroups(t *testing.T) {
 	t.Parallel()
 	for _, aggregated := range []bool{true, false} {
 		versions := []string{"a.org/v2 Widget Ge Gear", "a.org/v1 Widget Bolt", "b.org/v1 Bolt", "c.org/v1beta1 Widget Nut Gem"}
-		api := serveKinds(t, aggregated, versions...)
+		api, warnings := serveKinds(t, aggregated, versions...)
 		for _, c := range []struct{ apiVersion, kind, want string }{
 			{"v1", "Widget", "a.org/v1"},
 			{"v1", "nuts", "c.org/v1beta1"},
@@ -67,6 +73,7 @@ func TestDiscoverSearchesTheGroups(t *testing.T) {
 			require.NoError(t, err, c)
 			assert.Equal(t, c.want, found.APIVersion, c)
 		}
+		assert.Equal(t, []string{"the kind Widget is taken from a.org/v1, but is also in c.org/v1beta1; give the whole API version"}, *warnings)
 
 		_, err := api.Discover(t.Context(), "v1", "Bolt")
 		require.ErrorContains(t, err, "a.org/v1, b.org/v1")
@@ -74,7 +81,7 @@ func TestDiscoverSearchesTheGroups(t *testing.T) {
 		_, err = api.Discover(t.Context(), "v2", "Nut")
 		assert.True(t, client.IsAPIMissing(err), err)
 
-		api = serveKinds(t, aggregated, append(versions, "broken.org/v1")...)
+		api, _ = serveKinds(t, aggregated, append(versions, "broken.org/v1")...)
 		_, err = api.Discover(t.Context(), "v1", "Nut")
 		require.NoError(t, err)
 		_, err = api.Discover(t.Context(), "v1", "Washer")
