@@ -26,13 +26,11 @@ func (r *run) planClientApply(ctx context.Context, e *entry, stored object.Objec
 	switch {
 	case last == nil || same:
 		write, err = r.planMerge(fit, stored, mergeType)
-	case e.ofKubeVirt():
+	case e.vm != nil:
 		if fit.wanted, err = patch.WithRemovals(fit.wanted, last, e.wanted); err != nil {
 			return nil, fmt.Errorf("cannot apply %s: %w", e.ref, err)
 		}
-		if e.vm != nil {
-			fit.vm = new(e.vm.WithManifest(fit.wanted))
-		}
+		fit.vm = new(e.vm.WithManifest(fit.wanted))
 		write, err = r.planMerge(fit, stored, mergeType)
 	default:
 		write, err = r.planThreeWay(ctx, fit, last, stored)
@@ -59,7 +57,8 @@ func asDeclared(last object.Object, ref object.Ref) object.Object {
 
 func (r *run) planThreeWay(ctx context.Context, e *entry, last, stored object.Object) (*object.Write, error) {
 	known, cached := r.schemas[e.ref.Resource]
-	if !cached {
+	// KubeVirt's kinds are custom ones, whose lists are replaced whatever the schema says.
+	if !cached && !e.ofKubeVirt() {
 		call := client.Call{Step: "read the schema of " + e.ref.APIVersion + ", which apply needs", APIVersion: e.ref.APIVersion}
 		document, err := r.Client.ReadJSON(ctx, call, "/openapi/v3"+object.APIPath(e.ref.APIVersion))
 		// The schema of a new custom kind is published late, and says nothing of how lists merge.

@@ -80,3 +80,19 @@ func TestThreeWayKeepsDeclaredAndForeignItems(t *testing.T) {
 		assert.Equal(t, want.Map("metadata", "labels"), object.Merge(stored, removing).Map("metadata", "labels"))
 	})
 }
+
+func TestThreeWayRemovesOnlyItsOwnFinalizers(t *testing.T) {
+	t.Parallel()
+	last, stored := objecttest.Parse(t, `metadata: {finalizers: [ours]}`), objecttest.Parse(t, `metadata: {finalizers: [theirs, ours]}`)
+	for declared, want := range map[string][]string{
+		`{}`:                        {"theirs"},
+		`{finalizers: [new]}`:       {"theirs", "new"},
+		`{finalizers: [new, ours]}`: {"theirs", "ours", "new"},
+		`{finalizers: []}`:          nil,
+		`{finalizers: null}`:        nil,
+	} {
+		merged, err := ThreeWay(last, objecttest.Parse(t, "metadata: "+declared), stored, Schema{})
+		require.NoError(t, err)
+		assert.Equal(t, want, merged.Strings("metadata", "finalizers"), declared)
+	}
+}

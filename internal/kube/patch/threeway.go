@@ -70,8 +70,33 @@ func ThreeWay(last, declared, stored object.Object, schema Schema) (object.Objec
 		return nil, err
 	}
 	merged, err := decode(text)
+	if err != nil {
+		return nil, err
+	}
 	eachPort(merged, unmarkProtocol)
-	return merged, err
+	keepOthersFinalizers(merged, last, declared, stored)
+	return merged, nil
+}
+
+// keepOthersFinalizers makes a manifest that has lost a finalizer remove that one, and not everybody's.
+// Null and an empty list ask for them all to go.
+func keepOthersFinalizers(merged, last, declared, stored object.Object) {
+	had, has := last.Strings("metadata", "finalizers"), declared.Strings("metadata", "finalizers")
+	if _, named := declared.Map("metadata")["finalizers"]; named && has == nil {
+		return
+	}
+	kept := slices.DeleteFunc(stored.Strings("metadata", "finalizers"), func(finalizer string) bool {
+		return slices.Contains(had, finalizer) && !slices.Contains(has, finalizer)
+	})
+	for _, finalizer := range has {
+		if !slices.Contains(kept, finalizer) {
+			kept = append(kept, finalizer)
+		}
+	}
+	merged.Remove("metadata", "finalizers")
+	if len(kept) > 0 {
+		merged.Set(kept, "metadata", "finalizers")
+	}
 }
 
 // withMetadataMaps makes a manifest that has lost its last label remove that one, and not everybody's.
