@@ -44,10 +44,30 @@ func TestResourceScalesPoolsAndReplicaSets(t *testing.T) {
 	}
 }
 
+func TestResourceWaitsForGuestsThatAnEarlierTaskLeft(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	const set = "{kind: VirtualMachineInstanceReplicaSet, name: set, "
+	h.Run(resourceModule, set+`wait: true, definition: {spec: {replicas: 2, selector: {matchLabels: {a: b}}, template: {
+		metadata: {labels: {a: b}, annotations: {`+vmKnob+`stop-delay: hold}}, spec: {terminationGracePeriodSeconds: 600, domain: {memory: {guest: 128Mi}, devices: {}}}}}}}`).Changed()
+
+	h.Run(resourceModule, set+"definition: {spec: {replicas: 1}}}").Changed()
+	h.WaitFor("kubevirt.io/v1/VirtualMachineInstanceReplicaSet", "set", "status.replicas", 1)
+	h.Run(resourceModule, set+"definition: {spec: {replicas: 1}}, wait: true, wait_timeout: 0}").Failed("1 too many still exist")
+
+	h.Run(resourceModule, set+"state: absent}").Changed()
+	h.Run(resourceModule, set+"state: absent, wait: true, wait_timeout: 0}").Failed("2 too many still exist").Equal("changed", false)
+	for _, vmi := range h.List(harness.VMI) {
+		h.Patch(harness.VMI, vmi.Text("metadata.name"), "metadata: {annotations: {"+vmKnob+"stop-delay: null}}")
+	}
+	h.Run(resourceModule, set+"state: absent, wait: true}").Unchanged().NoWarnings()
+	assert.Empty(t, h.List(harness.VMI))
+}
+
 func TestResourceWarnsThatItCannotSeeAPoolsGuests(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	h.Create(`{apiVersion: pool.kubevirt.io/v1alpha1, kind: VirtualMachinePool, metadata: {name: set}, spec: {replicas: 0, selector: {matchLabels: {a: b}},
+	h.Create(`{apiVersion: pool.kubevirt.io/v1alpha1, kind: VirtualMachinePool, metadata: {name: set}, spec: {replicas: 1, selector: {matchLabels: {a: b}},
 		virtualMachineTemplate: {metadata: {labels: {a: b}}, spec: {runStrategy: Halted, template: {spec: {domain: {devices: {}}}}}}}}`)
 	user := h.User(harness.Allow("pool.kubevirt.io", "virtualmachinepools", "get delete"))
 	h.Run(resourceModule, `{kind: VirtualMachinePool, name: set, state: absent, wait: true, wait_sleep: 0}`, harness.As(user)).

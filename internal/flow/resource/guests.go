@@ -11,10 +11,11 @@ import (
 )
 
 // awaitGuests waits until a pool or replica set has no more than keep members. It goes by the
-// members themselves, which outlast their owner and its count of them while their guests shut down.
-func (r *run) awaitGuests(ctx context.Context, waiter *wait.Waiter, owner object.Object, keep int64) error {
-	members, found := status.MembersOf(owner)
-	if !found || members.Resource == object.Pods {
+// members themselves, which outlast their owner and its count of them while their guests shut down,
+// and so may be left from an earlier task.
+func (r *run) awaitGuests(ctx context.Context, waiter *wait.Waiter, e *entry, owner object.Object, keep int64) error {
+	members, found := status.GuestsOf(owner)
+	if !found {
 		return nil
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -35,7 +36,9 @@ func (r *run) awaitGuests(ctx context.Context, waiter *wait.Waiter, owner object
 			return status.SurplusGone(owner, mirror.All(), keep)
 		},
 	})
-	if cause := mirror.Unavailable(); err == nil && cause != nil {
+	before := e.outcome.Before
+	shrunk := before != nil && max(verdict.WantedReplicas(before), before.Int("status", "replicas")) > keep
+	if cause := mirror.Unavailable(); err == nil && cause != nil && shrunk {
 		r.Warnf("guests of %s may still be running; to wait for them, the task needs the permission to list %s (%s)",
 			owner.Title(), members.Plural, client.AsError(cause).Cause)
 	}

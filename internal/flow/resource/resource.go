@@ -145,7 +145,8 @@ func (r *run) awaitAll(ctx context.Context, waiter *wait.Waiter) error {
 	waits, ctx := errgroup.WithContext(ctx)
 	waits.SetLimit(mostWaits)
 	for _, e := range r.inOrder() {
-		if e.outcome.Object == nil || e.onlyCreated {
+		_, hasGuests := status.GuestsOf(e.ref.Stub())
+		if outlasted := r.opts.State == Absent && hasGuests && e.failure == nil; e.outcome.Object == nil && !outlasted || e.onlyCreated {
 			continue
 		}
 		waits.Go(guard.Panics(func() error {
@@ -159,10 +160,13 @@ func (r *run) awaitAll(ctx context.Context, waiter *wait.Waiter) error {
 
 func (r *run) await(ctx context.Context, waiter *wait.Waiter, e *entry) (err error) {
 	if r.opts.State == Absent {
+		if e.outcome.Before == nil {
+			return r.awaitGuests(ctx, waiter, e, e.ref.Stub(), 0)
+		}
 		if err := waiter.UntilGone(ctx, r.Client, e.ref, e.outcome.Before.UID()); err != nil && !client.IsAPIMissing(err) {
 			return err
 		}
-		return r.awaitGuests(ctx, waiter, e.outcome.Before, 0)
+		return r.awaitGuests(ctx, waiter, e, e.outcome.Before, 0)
 	}
 	watcher := info.Watcher{Task: r.Task, Waiter: waiter, Rule: info.RuleFor(ctx, r.Task, e.ref.Resource, r.opts.WaitCondition, &r.classes)}
 	watcher.Rule.AsDeclared = true
@@ -170,8 +174,8 @@ func (r *run) await(ctx context.Context, waiter *wait.Waiter, e *entry) (err err
 		return err
 	}
 	info.WarnIfUnreported(ctx, r.Task, watcher.Rule, e.ref.Resource, e.outcome.Object)
-	if r.opts.WaitCondition == nil && status.HidesSurplus(e.outcome.Before, e.outcome.Object) {
-		return r.awaitGuests(ctx, waiter, e.outcome.Object, verdict.WantedReplicas(e.outcome.Object))
+	if r.opts.WaitCondition == nil && status.HidesSurplus(e.outcome.Object) {
+		return r.awaitGuests(ctx, waiter, e, e.outcome.Object, verdict.WantedReplicas(e.outcome.Object))
 	}
 	return nil
 }

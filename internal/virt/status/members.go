@@ -61,6 +61,15 @@ func WithMembers(judged verdict.Verdict, members []object.Object) (verdict.Verdi
 	return judged, nil
 }
 
+// GuestsOf selects the VMs of a pool or the VMIs of a replica set. Of one that is gone only the kind and the name are known.
+func GuestsOf(owner object.Object) (object.Query, bool) {
+	guests, found := map[string]object.Resource{poolKind: virt.VMs, replicaSetKind: virt.VMIs}[owner.GroupKind()]
+	if selected, hasSelector := MembersOf(owner); hasSelector {
+		return selected, found
+	}
+	return guests.In(owner.Namespace()), found
+}
+
 // SurplusGone judges whether a pool or replica set, which may itself be gone, is down to keep members.
 // A VM lasts until its guest has shut down.
 func SurplusGone(owner object.Object, members []object.Object, keep int64) verdict.Verdict {
@@ -68,7 +77,9 @@ func SurplusGone(owner object.Object, members []object.Object, keep int64) verdi
 	var leaving []string
 	for _, member := range members {
 		phase := member.String("status", "phase")
-		if member.Owner(owner.Kind()).String("uid") != owner.UID() || keep > 0 && !member.Deleting() && (phase == "Succeeded" || phase == "Failed") {
+		reference := member.Owner(owner.Kind())
+		owned := reference.String("name") == owner.Name() && (owner.UID() == "" || reference.String("uid") == owner.UID())
+		if !owned || keep > 0 && !member.Deleting() && (phase == "Succeeded" || phase == "Failed") {
 			continue
 		}
 		if count++; member.Deleting() || keep == 0 {
@@ -81,9 +92,6 @@ func SurplusGone(owner object.Object, members []object.Object, keep int64) verdi
 	return verdict.Pendingf("%d too many still exist; being deleted: %s", count-keep, phrase.SomeOf(leaving))
 }
 
-// HidesSurplus reports whether a write took members from a replica set. Its status stops counting
-// a VMI once it is told to go, whereas that of a pool counts a VM until it has gone.
-func HidesSurplus(before, after object.Object) bool {
-	had := max(verdict.WantedReplicas(before), before.Int("status", "replicas"))
-	return before != nil && after.GroupKind() == replicaSetKind && had > verdict.WantedReplicas(after)
-}
+// HidesSurplus reports whether an object is a replica set. Its status stops counting a VMI once that
+// is told to go, whereas a pool's counts a VM until it has gone.
+func HidesSurplus(o object.Object) bool { return o.GroupKind() == replicaSetKind }
