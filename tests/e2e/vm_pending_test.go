@@ -51,6 +51,8 @@ func TestVMPredictsWhatKubeVirtWasRecordedToDo(t *testing.T) {
 		"smaller-instancetype": {"sockets:restart guest:restart"},
 		"other-series":         {"sockets:restart guest:restart memory:restart"},
 		"nic":                  {"interfaces[office]:migration", "", "", ""},
+		"other-network":        {"networks[office]:migration", ""},
+		"undone-resize":        {"sockets:migration", "sockets:migration", ""},
 		"preferred-nic":        {"interfaces[office]:migration interfaces[office]:restart"},
 		"cdrom":                {"", "", "disks[iso]:restart"},
 		"link-state":           {""},
@@ -99,10 +101,7 @@ func TestVMPredictsWhatKubeVirtWasRecordedToDo(t *testing.T) {
 					restarts := strings.Contains(recorded[name][i], "RestartRequired")
 					check.Equal("restart_required", restarts)
 					real.Equal("restart_required", restarts)
-					// Check mode has not waited for what KubeVirt plugs by itself.
-					if !strings.Contains(pendingOf(check.Object), "hotplug") {
-						assert.Equal(t, pendingOf(real.Object), pendingOf(check.Object), "check mode, step %d", i)
-					}
+					assert.Equal(t, pendingOf(real.Object), pendingOf(check.Object), "check mode, step %d", i)
 					if version == "1.9" {
 						assert.Equal(t, pendingOnNewest[name][i], pendingOf(real.Object), "step %d", i)
 					}
@@ -165,6 +164,7 @@ func TestVMWaitsWhileKubeVirtMigrates(t *testing.T) {
 		_, _ = fmt.Fprint(w, `{"kind": "KubeVirtList", "items": [{"spec": {"workloadUpdateStrategy": {"workloadUpdateMethods": ["LiveMigrate"]}}}]}`)
 	})
 
+	vmRun(h, socketsOption(2)+", wait: true", harness.Through(proxy), harness.Check).Changed().Equal("pending_changes", []any{})
 	vmRun(h, socketsOption(2)+", wait: true", harness.Through(proxy)).Changed().Equal("pending_changes", []any{}).NoWarnings()
 	assert.Equal(t, 2, h.Get(harness.VMI, "web").Int("status.currentCPUTopology.sockets"))
 	assert.Empty(t, proxy.Requests().Matching(faultproxy.Write, "migrations"))
@@ -185,6 +185,26 @@ func TestVMWaitsWhileAVolumeIsPlugged(t *testing.T) {
 	vmRun(h, plugged+", wait: true, wait_timeout: 0").Failed("hot-plugging spec.volumes[data]")
 	vmSteer(h, harness.VM, "hotplug-delay", nil)
 	vmRun(h, plugged+", wait: true").Unchanged().Equal("pending_changes", []any{}).NoWarnings()
+
+	vmRun(h, strings.ReplaceAll(plugged, "data", "typo")+", wait: true, stuck_timeout: 1").Failed("stuck", "PVC typo not found")
+}
+
+func TestVMRestartsIfTheMigrationLeavesThatRequired(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	vmRun(h, movableVM).Changed()
+	vmRun(h, socketsOption(2)).Changed()
+	h.WaitFor(harness.VM, "web", "status.conditions[type=HotVCPUChange].status", "True")
+
+	// KubeVirt first plugs the second socket, and only then finds that it cannot take it away.
+	undo := socketsOption(1) + ", migrate_if_required: true, restart_if_required: true, wait: true"
+	vmRun(h, undo).Changed().Equal("restart_required", false).Equal("pending_changes", []any{})
+	assert.Equal(t, 1, h.Get(harness.VMI, "web").Int("spec.domain.cpu.sockets"))
+	vmRun(h, undo).Unchanged()
+
+	vmRun(h, "state: paused, wait: true, "+socketsOption(2)).Changed().Warned("it is paused")
+	h.FourRuns(vmModule, "{name: web, state: started, migrate_if_required: true}").Check.Equal("pending_changes", []any{})
+	assert.Equal(t, 2, h.Get(harness.VMI, "web").Int("status.currentCPUTopology.sockets"))
 }
 
 func TestHotplugOnKubeVirt14NamesWhatThatVersionHas(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/virt/live"
+	"virtgo.kubevirt/internal/virt/move"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -64,7 +65,9 @@ func (r *run) ensure(ctx context.Context) error {
 	r.result.PendingChanges = live.Changes{}
 	switch {
 	case keepsGuest && err == nil:
-		err = r.seeToChanges(ctx)
+		if err = r.seeToChanges(ctx); err == nil && order.State == power.Started {
+			err = r.restartLate(ctx, outcome)
+		}
 	case keepsGuest:
 		r.result.PendingChanges = live.Announced(r.pair.VM, r.result.RestartRequired)
 	}
@@ -77,6 +80,22 @@ func (r *run) ensure(ctx context.Context) error {
 	}
 	if r.Waiting.Wait {
 		r.reportGuest(ctx)
+	}
+	return err
+}
+
+// restartLate serves restart_if_required where KubeVirt has asked for the restart only during the task, as it does
+// when a migration could not plug the memory. Under a storage migration, only seeToMoves can tell that one is safe.
+func (r *run) restartLate(ctx context.Context, outcome apply.Outcome) error {
+	if !r.job.RestartIfRequired || !r.result.RestartRequired || move.Enabled(r.pair.VM) {
+		return nil
+	}
+	order, err := r.order(ctx, outcome)
+	if err != nil || order.Outgoing == "" {
+		return err
+	}
+	if err = r.driveAfresh(ctx, order); r.recorded || err == nil {
+		r.result.RestartRequired, r.result.PendingChanges = false, live.Changes{}
 	}
 	return err
 }

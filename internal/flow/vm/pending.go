@@ -146,7 +146,9 @@ func (r *run) ignoredVolumes(ctx context.Context) string {
 
 func (r *run) hotplugAdvice() string {
 	switch changes := r.result.PendingChanges; {
-	case r.CheckMode || !changes.Has(live.Hotplug, false):
+	case r.Waiting.Wait && !changes.Has(live.Hotplug, false):
+		return "KubeVirt is still at it"
+	case !r.Waiting.Wait && (r.CheckMode || !changes.Has(live.Hotplug, false)):
 		return "a task with wait: true waits while KubeVirt plugs them"
 	case slices.ContainsFunc(changes, live.Change.AwaitsVolumeUptake):
 		return "KubeVirt plugs a declared volume only under the feature gate DeclarativeHotplugVolumes without HotplugVolumes, " +

@@ -44,7 +44,7 @@ func (r *run) refuseStranding(ctx context.Context) error {
 	}
 	r.see(power.FromStatus(stored), vmRead)
 	vmi := r.runningVMI(ctx)
-	if !r.pair.Staying() || !status.Running(vmi) {
+	if !r.pair.Staying() || !r.willRun(vmi) {
 		return nil
 	}
 	restarts := r.predictRestart(ctx, stored, merged.Object)
@@ -71,21 +71,26 @@ func (r *run) seeToChanges(ctx context.Context) error {
 	}
 	changes := r.result.PendingChanges
 	// A wait for a condition may well be for one that says that a change is pending.
-	waits := r.Waits() && r.job.target.WaitCondition == nil
-	if !waits && !r.job.MigrateIfRequired || len(changes) == len(changes.Needing(live.Restart)) || !status.Running(r.pair.VMI) {
+	waits := r.Waiting.Wait && r.job.target.WaitCondition == nil
+	if !waits && !r.job.MigrateIfRequired || len(changes) == len(changes.Needing(live.Restart)) || !r.willRun(r.runningVMI(ctx)) {
 		return nil
 	}
 	return r.settle(ctx)
+}
+
+// willRun reports whether a VMI is running, or is paused and will be once the task has seen to the power.
+func (r *run) willRun(vmi object.Object) bool {
+	return status.Running(vmi) || r.job.State == power.Started && status.Paused(vmi) && !vmi.Deleting()
 }
 
 // settle waits while KubeVirt applies the pending changes, and migrates the guest if the task says so.
 func (r *run) settle(ctx context.Context) error {
 	var migrated object.Object
 	for fresh := r.before != nil; ; fresh = true {
-		if !r.CheckMode {
-			if err := r.awaitChanges(ctx, fresh, migrated); err != nil {
-				return err
-			}
+		if r.CheckMode {
+			r.predictWait(ctx)
+		} else if err := r.awaitChanges(ctx, fresh, migrated); err != nil {
+			return err
 		}
 		fields := r.result.PendingChanges.Needing(live.Migration)
 		switch {
@@ -100,6 +105,13 @@ func (r *run) settle(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// predictWait takes from the pending changes those that KubeVirt would apply during awaitChanges.
+func (r *run) predictWait(ctx context.Context) {
+	changes := r.result.PendingChanges
+	migrates := changes.Needing(live.Migration) != nil && !r.job.MigrateIfRequired && r.kubevirtMigrates(ctx)
+	r.result.PendingChanges = changes.AfterWait(r.ignoredVolumes(ctx) != "", migrates)
 }
 
 func (r *run) migrate(ctx context.Context) error {
@@ -155,7 +167,7 @@ func (r *run) awaitChanges(ctx context.Context, fresh bool, migrated object.Obje
 			if r.ignoredVolumes(ctx) != "" {
 				changes = slices.DeleteFunc(slices.Clone(changes), live.Change.AwaitsVolumeUptake)
 			}
-			if filling, found := r.fillingDisk(); found && slices.ContainsFunc(changes, live.Change.AwaitsVolumeUptake) {
+			if filling, found := r.fillingDisk(); found && slices.ContainsFunc(changes, live.Change.PlugsVolume) {
 				patientUntil = time.Now().Add(uptakePatience)
 				return filling
 			}
@@ -176,14 +188,14 @@ func (r *run) kubevirtMigrates(ctx context.Context) bool {
 	if !r.Cluster(ctx).Migrates() {
 		return false
 	}
-	if err := migration.Check(ctx, r.Task, r.pair.VMI); errors.Is(err, migration.ErrNoNode) {
+	if err := migration.Check(ctx, r.Task, r.runningVMI(ctx)); errors.Is(err, migration.ErrNoNode) {
 		r.stranded = err.Error() + "; use state: restarted"
 		return false
 	}
 	return true
 }
 
-// fillingDisk finds a DataVolume that KubeVirt waits for before it plugs anything.
+// fillingDisk finds a DataVolume that KubeVirt waits for before it plugs it, or anything else.
 func (r *run) fillingDisk() (verdict.Verdict, bool) {
 	for _, item := range r.feeds.disks {
 		disk := item.Get()

@@ -34,9 +34,14 @@ type Change struct {
 	Immovable bool `json:"-"`
 }
 
+// PlugsVolume reports whether the change is to plug or unplug a volume.
+func (c Change) PlugsVolume() bool {
+	return c.Needs == Hotplug && strings.HasPrefix(c.Field, field{path: volumes}.String())
+}
+
 // AwaitsVolumeUptake reports whether KubeVirt has yet to start plugging or unplugging a volume.
 func (c Change) AwaitsVolumeUptake() bool {
-	return c.Needs == Hotplug && !c.Accepted && strings.HasPrefix(c.Field, field{path: volumes}.String())
+	return c.PlugsVolume() && !c.Accepted
 }
 
 // Changes are ordered by field.

@@ -47,6 +47,11 @@ func (c Cluster) IgnoresVolumes(vm object.Object) string {
 	}
 }
 
+// MovesNICs reports whether a migration puts a NIC on another Multus network.
+func (c Cluster) MovesNICs() bool {
+	return !c.Before(9) || !c.Before(8) && c.Listed("LiveUpdateNADRef")
+}
+
 // Evicts reports whether KubeVirt stops a guest whose change needs a migration.
 func (c Cluster) Evicts() bool {
 	return !c.Migrates() && slices.Contains(c.KubeVirt.Strings("spec", "workloadUpdateStrategy", "workloadUpdateMethods"), string(kubevirtv1.WorkloadUpdateMethodEvict))

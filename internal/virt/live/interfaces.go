@@ -55,7 +55,15 @@ func (c *comparison) interfaces() {
 			c.hotplug(nic, true)
 		}
 	}
-	// What is left is a NIC that has been put on another network.
+	// The VMI's status does not show which network a NIC is on, and the condition comes a moment after the edit.
+	for _, old := range templateSpec(c.Before).Items(networks) {
+		now := named(c.have, networks, old.String("name"))
+		moved := now["multus"] != nil && !object.Equal(now, old) && object.Equal(now, named(c.want, networks, old.String("name")))
+		if moved && (required.True() || c.VMI.Get("status", "migrationState") == nil) {
+			c.migrate(field{networks, old.String("name")}, required.True())
+		}
+	}
+	// What is left is a NIC that an earlier task has put on another network.
 	if required.True() && len(c.changes) == found && !leaving {
 		c.migrate(field{path: networks}, true)
 	}
@@ -69,7 +77,7 @@ func keepsNICs(want, have object.Object, cluster Cluster) bool {
 		if wanted := named(want, interfaces, name); wanted == nil || !object.Equal(object.Merge(wanted, free), object.Merge(nic, free)) {
 			return false
 		}
-		if free = (object.Object{}); !cluster.Before(8) && named(have, networks, name).Get("multus") != nil {
+		if free = (object.Object{}); cluster.MovesNICs() && named(have, networks, name).Get("multus") != nil {
 			free.Set("any", "multus", "networkName")
 		}
 		if !object.Equal(object.Merge(named(want, networks, name), free), object.Merge(named(have, networks, name), free)) {

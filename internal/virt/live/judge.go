@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"virtgo.kubevirt/internal/kube/object"
@@ -25,7 +26,7 @@ func (c Changes) Judge(vmi object.Object, outlook Outlook) verdict.Verdict {
 	case toMigrate != "" && state != nil && !state.Bool("completed") && !state.Bool("failed"):
 		return verdict.Pendingf("a migration is applying %s", toMigrate)
 	case c.Has(Hotplug, true):
-		return verdict.Pendingf("KubeVirt is hot-plugging %s%s", toPlug, phrase.InBrackets(c.volumeNews(vmi)))
+		return c.judgeHotplug(vmi)
 	case outlook.Fresh && (c.Has(Migration, false) || c.Has(Hotplug, false)):
 		return verdict.Pendingf("KubeVirt has yet to take up %s", cmp.Or(toMigrate, toPlug))
 	case toMigrate == "" || outlook.TaskMigrates:
@@ -48,14 +49,29 @@ func AwaitsMigration(vmi object.Object) bool {
 		required.True() || required.False()
 }
 
-// volumeNews returns what the VMI says of the first volume among the changes.
-func (c Changes) volumeNews(vmi object.Object) string {
-	for _, change := range c {
-		for _, volume := range vmi.Items("status", "volumeStatus") {
-			if change.Field == (field{volumes, volume.String("name")}).String() {
-				return cmp.Or(volume.String("message"), volume.String("phase"))
-			}
+// judgeHotplug quotes what the VMI says of the first volume among the changes, or of one whose PVC is missing.
+func (c Changes) judgeHotplug(vmi object.Object) verdict.Verdict {
+	var news string
+	for _, volume := range vmi.Items("status", "volumeStatus") {
+		name, said := field{volumes, volume.String("name")}.String(), cmp.Or(volume.String("message"), volume.String("phase"))
+		switch {
+		case !slices.Contains(c.Needing(Hotplug), name):
+		case volume.String("reason") == "FailedPvcNotFound" && named(vmi.Map("spec"), volumes, volume.String("name")) != nil:
+			return verdict.Stuckf("KubeVirt cannot hot-plug %s%s", name, phrase.InBrackets(said))
+		default:
+			news = cmp.Or(news, said)
 		}
 	}
-	return ""
+	return verdict.Pendingf("KubeVirt is hot-plugging %s%s", strings.Join(c.Needing(Hotplug), ", "), phrase.InBrackets(news))
+}
+
+// AfterWait predicts which changes a wait leaves. migrates says that KubeVirt migrates guests, which it does for no rule about nodes.
+func (c Changes) AfterWait(ignoresVolumes, migrates bool) Changes {
+	return slices.DeleteFunc(slices.Clone(c), func(change Change) bool {
+		path := strings.TrimPrefix(change.Field, wholeSpec+".")
+		if change.Needs == Hotplug {
+			return path != guestMemory && (!ignoresVolumes || !change.AwaitsVolumeUptake())
+		}
+		return change.Needs == Migration && migrates && !isPlacement(path)
+	})
 }

@@ -20,7 +20,7 @@ import (
 var record = flag.String("record", "", "the kubeconfig of a real cluster, whose answers TestRecordedEdits writes to testdata")
 
 // quiet is how long a real cluster's answer has to stay the same to be recorded.
-const quiet = 4 * time.Second
+const quiet = 10 * time.Second
 
 type editCase struct {
 	Since string
@@ -60,8 +60,10 @@ func TestRecordedEdits(t *testing.T) {
 
 func recordEdits(c cluster) {
 	version := c.get("/apis/subresources.kubevirt.io/v1/version").text("gitVersion")
-	c.must(http.MethodPost, c.path("k8s.cni.cncf.io/v1", "network-attachment-definitions"),
-		`{apiVersion: k8s.cni.cncf.io/v1, kind: NetworkAttachmentDefinition, metadata: {name: office}, spec: {config: '{"cniVersion": "0.3.1", "type": "bridge"}'}}`)
+	for _, name := range []string{"office", "lab"} {
+		c.must(http.MethodPost, c.path("k8s.cni.cncf.io/v1", "network-attachment-definitions"),
+			`{apiVersion: k8s.cni.cncf.io/v1, kind: NetworkAttachmentDefinition, metadata: {name: `+name+`}, spec: {config: '{"cniVersion": "0.3.1", "type": "bridge"}'}}`)
+	}
 	var mu sync.Mutex
 	answers := map[string][]string{}
 	c.t.Cleanup(func() {

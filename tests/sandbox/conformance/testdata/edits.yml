@@ -74,6 +74,16 @@ nic:
     - migrate
     - template: {spec: {domain: {devices: {interfaces: [{name: default, masquerade: {}}, {name: office, bridge: {}, state: absent}]}}}}
     - migrate
+other-network:
+  start: *office
+  steps:
+    - template: {spec: {networks: [{name: default, pod: {}}, {name: office, multus: {networkName: lab}}]}}
+    - migrate
+undone-resize:
+  steps:
+    - template: {spec: {domain: {cpu: {sockets: 3}}}}
+    - template: {spec: {domain: {cpu: {sockets: 2}}}}
+    - migrate
 preferred-nic:
   start: {preference: {kind: VirtualMachinePreference, name: virtio}}
   steps: [*office]

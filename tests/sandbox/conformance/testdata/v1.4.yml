@@ -36,6 +36,13 @@ nic:
   guest=2Gi; sockets=2
 - RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
   sockets=2
+other-network:
+- RestartRequired=a non-live-updatable field was changed in the template spec; VM
+  NIC={"bridge":{},"name":"office"}; VMI NIC={"bridge":{},"name":"office"}; guest=2Gi;
+  sockets=2
+- RestartRequired=a non-live-updatable field was changed in the template spec; VM
+  NIC={"bridge":{},"name":"office"}; VMI NIC={"bridge":{},"name":"office"}; guest=2Gi;
+  sockets=2
 other-series:
 - RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
   sockets=2
@@ -74,6 +81,13 @@ too-many-sockets:
 - RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
   sockets=2
 undo:
+- RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
+  sockets=2
+- RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
+  sockets=2
+- RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
+  sockets=2
+undone-resize:
 - RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
   sockets=2
 - RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;

@@ -32,6 +32,11 @@ nic:
 - MigrationRequired; VM NIC={"bridge":{},"name":"office","state":"absent"}; VMI NIC={"bridge":{},"name":"office","state":"absent"};
   guest=2Gi; maxGuest=8Gi; maxSockets=8; sockets=2
 - guest=2Gi; maxGuest=8Gi; maxSockets=8; sockets=2
+other-network:
+- MigrationRequired; VM NIC={"bridge":{},"name":"office"}; VMI NIC={"bridge":{},"name":"office"};
+  guest=2Gi; maxGuest=8Gi; maxSockets=8; sockets=2
+- VM NIC={"bridge":{},"name":"office"}; VMI NIC={"bridge":{},"name":"office"}; guest=2Gi;
+  maxGuest=8Gi; maxSockets=8; sockets=2
 other-series:
 - RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
   maxGuest=8Gi; maxSockets=8; sockets=2
@@ -73,3 +78,9 @@ undo:
 - RestartRequired=a non-live-updatable field was changed in the template spec; guest=2Gi;
   maxGuest=8Gi; maxSockets=8; sockets=2
 - guest=2Gi; maxGuest=8Gi; maxSockets=8; sockets=2
+undone-resize:
+- HotVCPUChange; guest=2Gi; maxGuest=8Gi; maxSockets=8; sockets=3
+- 'Failure=Error encountered while handling CPU change request: another CPU hotplug
+  is in progress; HotVCPUChange; guest=2Gi; maxGuest=8Gi; maxSockets=8; sockets=3'
+- RestartRequired=Reduction of CPU socket count requires a restart; guest=2Gi; maxGuest=8Gi;
+  maxSockets=8; sockets=3

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	v1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/tests/sandbox/virtsim/virt"
@@ -32,6 +33,24 @@ func findNetwork(spec *v1.VirtualMachineInstanceSpec, name string) (network v1.N
 		network = spec.Networks[i]
 	}
 	return network
+}
+
+// networkMoved marks a VMI whose pod is still on a NIC's earlier network.
+const networkMoved = "sandbox.virtgo.kubevirt/network-moved"
+
+// movesNetwork reports whether KubeVirt follows a NIC to another Multus network without a restart.
+func movesNetwork(wanted, current v1.Network, settings virt.Settings) bool {
+	return !settings.Before(9) && wanted.Multus != nil && current.Multus != nil &&
+		wanted.Multus.Default == current.Multus.Default && wanted.Multus.NetworkName != current.Multus.NetworkName
+}
+
+func moveNetworks(template *v1.VirtualMachineInstanceSpec, vmi *virt.VMI, settings virt.Settings) {
+	for i, current := range vmi.Spec.Networks {
+		if wanted := findNetwork(template, current.Name); movesNetwork(wanted, current, settings) {
+			vmi.Spec.Networks[i] = wanted
+			metav1.SetMetaDataAnnotation(&vmi.ObjectMeta, networkMoved, "true")
+		}
+	}
 }
 
 // keepsInterfaces reports whether a template only adds secondary NICs to a VMI, and changes the state of others.
@@ -82,6 +101,7 @@ func renewPodNetworks(vmi *virt.VMI) {
 		}
 	}
 	forgetUnplugged(&vmi.Spec, vmi)
+	delete(vmi.Annotations, networkMoved)
 }
 
 func (p *pass) reportMigrationRequired(ctx context.Context) error {
@@ -90,7 +110,8 @@ func (p *pass) reportMigrationRequired(ctx context.Context) error {
 	outdated := slices.ContainsFunc(vmi.Spec.Domain.Devices.Interfaces, func(nic v1.Interface) bool {
 		return slices.ContainsFunc(vmi.Status.Interfaces, reports(nic.Name)) == (nic.State == v1.InterfaceStateAbsent)
 	})
-	if !outdated {
+	moved := metav1.HasAnnotation(vmi.ObjectMeta, networkMoved)
+	if !outdated && !moved {
 		delete(p.since, string(required))
 		vmi.RemoveCondition(required)
 		return nil
@@ -98,7 +119,7 @@ func (p *pass) reportMigrationRequired(ctx context.Context) error {
 	switch settings, err := virt.ReadSettings(ctx, p.Host, vmi.Namespace); {
 	case err != nil || settings.Before(6):
 		return err
-	case p.waited(string(required), multusPatience):
+	case moved || p.waited(string(required), multusPatience):
 		vmi.SetCondition(required, corev1.ConditionTrue, v1.VirtualMachineInstanceReasonAutoMigrationDueToLiveUpdate, "")
 	default:
 		vmi.SetCondition(required, corev1.ConditionFalse, v1.VirtualMachineInstanceReasonAutoMigrationPending, "")

@@ -68,6 +68,7 @@ func (p *pass) updateLive(ctx context.Context, current *template, settings virt.
 	if settings.Gates["DeclarativeHotplugVolumes"] && !settings.Gates["HotplugVolumes"] && !p.migratesVolumes() && p.vmi.IsRunning() {
 		plugVolumes(current.spec, p.vmi)
 	}
+	moveNetworks(current.spec, p.vmi, settings)
 	before, err := virt.Render(p.withLiveEdits(p.start.spec, current.spec, settings), p.start.rendered)
 	if err != nil {
 		return err

@@ -59,7 +59,7 @@ func (p *pass) plug(status *v1.VolumeStatus, source storage) {
 	switch {
 	case status.Phase == v1.VolumeReady:
 	case source.claim == nil:
-		set(v1.VolumePending, "FailedPvcNotFound", "Unable to determine PVC name")
+		set(v1.VolumePending, "FailedPvcNotFound", fmt.Sprintf("PVC %s not found", source.name))
 	case !source.bound():
 		set(v1.VolumePending, "PVCNotReady", "PVC is in phase ClaimPending")
 	case status.Phase == v1.HotplugVolumeAttachedToNode:
