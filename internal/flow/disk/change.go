@@ -35,6 +35,7 @@ func (j *job) change(ctx context.Context) error {
 			if doubt != nil {
 				doubt()
 			}
+			j.warnIfReplaced()
 			if err := j.catchUp(ctx); err != nil {
 				return err
 			}
@@ -191,16 +192,20 @@ func sourceOf(disk disks.Volume) string {
 	return plainPVC
 }
 
+// warnIfReplaced says so when the volume is on another disk than the one that the task names.
+func (j *job) warnIfReplaced() {
+	if pvc := vmspec.PVCOf(j.attached(j.pair.VM)); pvc != "" && j.Name != "" && pvc != j.Name {
+		j.Warnf("%s: the volume %s is on %s, which a snapshot restore or a move put in place of %s", j.ref(), j.volume, pvc, j.Name)
+	}
+}
+
 // warnOfChange says what the user may not expect of a change that is about to be made.
 func (j *job) warnOfChange(ctx context.Context, after object.Object) error {
 	before := j.pair.VM
-	volume := j.attached(before)
-	switch pvc := vmspec.PVCOf(volume); {
-	case j.removes() && (vmspec.Declares(before, j.volume) || vmspec.IsTemplated(before, pvc)):
+	if j.removes() && (vmspec.Declares(before, j.volume) || vmspec.IsTemplated(before, vmspec.PVCOf(j.attached(before)))) {
 		j.Warnf("the kubevirt_vm task of %s declares the volume %s, and attaches it again unless it is removed there too", j.ref(), j.volume)
-	case volume != nil && j.Name != "" && pvc != j.Name:
-		j.Warnf("%s: the volume %s is on %s, which a snapshot restore or a move put in place of %s", j.ref(), j.volume, pvc, j.Name)
 	}
+	j.warnIfReplaced()
 	if j.State == absent && isDrive(before, j.volume) && isHot(j.pair) {
 		j.Warnf("%s loses the CD-ROM drive %s too, at its next start; state: ejected keeps a drive", j.ref(), j.volume)
 	}

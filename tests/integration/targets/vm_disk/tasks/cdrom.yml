@@ -44,11 +44,11 @@
   ansible.builtin.assert:
     that:
       - drive.results | map(attribute='changed') | list == [true, true, false, false]
-      - order == {'installer':1, 'root':2}
+      - boot_orders == {'installer':1, 'root':2}
       - media.results | map(attribute='changed') | list == ([true, true, false, false] * 2 if test_declarative_hotplug else [false] * 8)
       - media.results[1].result.spec.template.spec.domain.devices.disks | selectattr('cdrom', 'defined') | list | length == 1
       - media.results | map(attribute='restart_required', default=false) | select | list == []
       - (media.results[1].msg is defined) != test_declarative_hotplug
   vars:
-    order: "{{ disks | selectattr('bootOrder', 'defined') | items2dict(key_name='name', value_name='bootOrder') }}"
+    boot_orders: "{{ disks | selectattr('bootOrder', 'defined') | items2dict(key_name='name', value_name='bootOrder') }}"
     disks: "{{ drive.results[1].result.spec.template.spec.domain.devices.disks }}"
