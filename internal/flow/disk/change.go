@@ -192,9 +192,10 @@ func sourceOf(disk disks.Volume) string {
 	return plainPVC
 }
 
-// warnIfReplaced says so when the volume is on another disk than the one that the task names.
+// warnIfReplaced says so when the volume is on another disk than the one that the task names, unless it asks for that move.
 func (j *job) warnIfReplaced() {
-	if pvc := vmspec.PVCOf(j.attached(j.pair.VM)); pvc != "" && j.Name != "" && pvc != j.Name {
+	pvc := vmspec.PVCOf(j.attached(j.pair.VM))
+	if asked := j.StorageClassName != "" && vmspec.MovedFrom(pvc, j.Name); pvc != "" && j.Name != "" && pvc != j.Name && !asked {
 		j.Warnf("%s: the volume %s is on %s, which a snapshot restore or a move put in place of %s", j.ref(), j.volume, pvc, j.Name)
 	}
 }
