@@ -250,7 +250,7 @@ func (j *job) send(ctx context.Context, wanted object.Object) (client.Receipt, e
 // catchUp passes on to the guest an edit of the VM that KubeVirt has seen and ignored, as it does under the gate HotplugVolumes.
 func (j *job) catchUp(ctx context.Context) error {
 	vm, vmi := j.pair.VM, j.pair.VMI
-	volume, plugged := vmspec.Volume(vm, j.volume), named(vmi.Items("spec", "volumes"), j.volume)
+	volume, plugged := vmspec.Volume(vm, j.volume), vmi.Item(j.volume, "spec", "volumes")
 	lacks := !j.removes() && vmspec.Hotpluggable(volume) && plugged == nil && statusOf(vmi, j.volume) == nil
 	keeps := j.State == absent && volume == nil && vmspec.Hotpluggable(plugged) && (j.Name == "" || vmspec.PVCOf(plugged) == j.Name)
 	if !lacks && !keeps || !status.Running(vmi) || !vmspec.EditSeen(vm, vm.Generation()) || isDrive(vm, j.volume) {

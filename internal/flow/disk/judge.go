@@ -25,18 +25,11 @@ func requestQueued(vm object.Object, name string) bool {
 	})
 }
 
-func named(items []object.Object, name string) object.Object {
-	if i := slices.IndexFunc(items, func(item object.Object) bool { return item.String("name") == name }); i >= 0 {
-		return items[i]
-	}
-	return nil
-}
-
 func statusOf(vmi object.Object, name string) object.Object {
 	if status.Finished(vmi) {
 		return nil
 	}
-	return named(vmi.Items("status", "volumeStatus"), name)
+	return vmi.Item(name, "status", "volumeStatus")
 }
 
 // judgeAttached tells whether the guest has the volume, or will from its next start. dataVolume may be missing.
@@ -78,7 +71,7 @@ func judgeDetached(p power.Pair, name string) verdict.Verdict {
 	switch {
 	case vmspec.Volume(p.VM, name) != nil:
 		return verdict.Stuckf("the volume is still in the VM's spec")
-	case p.LiveUID() != "" && named(p.VMI.Items("spec", "volumes"), name) != nil:
+	case p.LiveUID() != "" && p.VMI.Item(name, "spec", "volumes") != nil:
 		return notFollowed(p.VM, "the VMI still has the volume")
 	case statusOf(p.VMI, name) != nil:
 		return verdict.Pendingf("the volume is %s", cmp.Or(statusOf(p.VMI, name).String("phase"), "still attached")).At("detaching")

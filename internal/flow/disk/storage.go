@@ -107,7 +107,7 @@ func (j *job) destroy(ctx context.Context) error {
 		}
 	} else if name == "" {
 		// An earlier run may have ended while the guest was letting go.
-		name = vmspec.PVCOf(named(j.pair.VMI.Items("spec", "volumes"), j.volume))
+		name = vmspec.PVCOf(j.pair.VMI.Item(j.volume, "spec", "volumes"))
 	}
 	if name == "" {
 		if left := j.disksNamedAfter(ctx); left != nil {

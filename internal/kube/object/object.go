@@ -72,6 +72,16 @@ func (o Object) Items(path ...string) []Object {
 	return items
 }
 
+// Item returns the map of that name in the list at path, or nil. It shares its contents with o.
+func (o Object) Item(name string, path ...string) Object {
+	for _, item := range o.Items(path...) {
+		if item.String("name") == name {
+			return item
+		}
+	}
+	return nil
+}
+
 // Strings returns the texts in the list at path.
 func (o Object) Strings(path ...string) []string {
 	list, _ := o.Get(path...).([]any)
@@ -129,6 +139,12 @@ func (o Object) Annotation(key string) string { return o.String("metadata", "ann
 
 // Deleting reports whether the object only awaits its finalizers.
 func (o Object) Deleting() bool { return o.String("metadata", "deletionTimestamp") != "" }
+
+// Finished reports whether the phase of a pod, or of a kind with the same last phases, is Succeeded or Failed.
+func (o Object) Finished() bool {
+	phase := o.String("status", "phase")
+	return phase == "Succeeded" || phase == "Failed"
+}
 
 // Owner returns the owner reference of that kind, or nil.
 func (o Object) Owner(kind string) Object {

@@ -27,7 +27,7 @@ func (d Departure) Judge(v Volume, pods []object.Object) verdict.Verdict {
 		if !holds(pod, v.PVC) {
 			continue
 		}
-		finished := ownership.Finished(pod)
+		finished := pod.Finished()
 		if holders = append(holders, pod.Title()); finished {
 			holders[len(holders)-1] += " (which has finished, and can be deleted)"
 		}
@@ -46,7 +46,7 @@ func (d Departure) Judge(v Volume, pods []object.Object) verdict.Verdict {
 // KubeVirt leaves the pod that a guest has migrated from for as long as that guest runs.
 func SpentLauncher(pvc object.Object, pods []object.Object) object.Object {
 	for _, pod := range pods {
-		if pvc.Deleting() && holds(pod, pvc) && ownership.Finished(pod) && !pod.Deleting() && pod.Owner(virt.VMIs.Kind) != nil {
+		if pvc.Deleting() && holds(pod, pvc) && pod.Finished() && !pod.Deleting() && pod.Owner(virt.VMIs.Kind) != nil {
 			return pod
 		}
 	}

@@ -14,10 +14,10 @@ import (
 // end by themselves are waited for: those of CDI, of other exports, and of the VM that is stopping.
 func Holder(pvc string, pods []object.Object, stopping string) string {
 	for _, pod := range pods {
-		phase, guest := pod.String("status", "phase"), pod.Owner(virt.VMIs.Kind).String("name")
+		guest := pod.Owner(virt.VMIs.Kind).String("name")
 		switch {
 		case !slices.Contains(ownership.Mounted(pod.Items("spec", "volumes")), pvc):
-		case pod.Deleting() || phase == "Succeeded" || phase == "Failed":
+		case pod.Deleting() || pod.Finished():
 		case pod.Label("app") == "containerized-data-importer" || pod.Owner(Resource.Kind) != nil:
 		case guest != "" && guest != stopping:
 			return "the running VM " + guest

@@ -40,12 +40,7 @@ func templateSpec(vm object.Object) object.Object { return vm.Map("spec", "templ
 
 // named returns the item of that name from a list, or nil.
 func named(holder object.Object, list, name string) object.Object {
-	for _, item := range holder.Items(keys(list)...) {
-		if item.String("name") == name {
-			return item
-		}
-	}
-	return nil
+	return holder.Item(name, keys(list)...)
 }
 
 // differ finds the fields in which two specs differ, whether or not our Go types know them.

@@ -105,14 +105,7 @@ func Copying(vmi object.Object) bool {
 
 // GuestDisk returns the PVC that a VMI's spec has for a volume, or "".
 func GuestDisk(vmi object.Object, name string) string {
-	return vmspec.PVCOf(named(vmi.Items("spec", "volumes"), name))
-}
-
-func named(items []object.Object, name string) object.Object {
-	if at := slices.IndexFunc(items, func(item object.Object) bool { return item.String("name") == name }); at >= 0 {
-		return items[at]
-	}
-	return nil
+	return vmspec.PVCOf(vmi.Item(name, "spec", "volumes"))
 }
 
 // Two of the obstacles, which a flow can find by other means too.
@@ -164,10 +157,10 @@ func guestObstacle(p power.Pair, cluster live.Cluster) error {
 
 func diskObstacle(p power.Pair, name string, cluster live.Cluster) error {
 	devices := p.VMI.Map("spec", "domain", "devices")
-	switch disk := named(devices.Items("disks"), name); {
+	switch disk := devices.Item(name, "disks"); {
 	case GuestDisk(p.VMI, name) == "":
 		return errors.New("the guest does not have the volume yet")
-	case disk["lun"] != nil, disk.Bool("shareable"), named(devices.Items("filesystems"), name) != nil:
+	case disk["lun"] != nil, disk.Bool("shareable"), devices.Item(name, "filesystems") != nil:
 		return errors.New("KubeVirt does not migrate a LUN, a shareable disk or a virtiofs volume")
 	case disk["cdrom"] != nil, disk.Bool("disk", "readonly"):
 		return errors.New("a live migration does not copy a CD-ROM or a read-only disk")

@@ -2,7 +2,6 @@ package ownership
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,7 +46,7 @@ func (g *Graph) SnapshotUses(snapshot object.Object) Uses {
 		if source := clone.Map("spec", "source"); source.Kind() == virt.Snapshots.Kind {
 			from = cmp.Or(from, source.String("name"))
 		}
-		return from == snapshot.Name() && !slices.Contains([]string{"Succeeded", "Failed"}, clone.String("status", "phase"))
+		return from == snapshot.Name() && !clone.Finished()
 	})
 	add(virt.DataVolumes, Filling, func(volume object.Object) bool {
 		return isPart(volume.Map("spec", "source", "snapshot")) && volume.String("status", "phase") != string(cdiv1.Succeeded)

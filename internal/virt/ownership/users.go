@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	kubevirtv1 "kubevirt.io/api/core/v1"
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
 
@@ -81,7 +80,7 @@ func (g *Graph) indexUses(o object.Object) {
 	case virt.VMIs.Kind:
 		g.indexVMI(o)
 	case object.Pods.Kind:
-		if !Finished(o) && !isWorker(o) {
+		if !o.Finished() && !isWorker(o) {
 			g.use(o, Attached, Mounted(o.Items("spec", "volumes"))...)
 		}
 	case virt.DataVolumes.Kind:
@@ -113,7 +112,7 @@ func (g *Graph) indexVMI(vmi object.Object) {
 		return
 	}
 	g.use(user, Migrating, migrated(vmi.Map("status"))...)
-	if !vmi.Deleting() && !Finished(vmi) {
+	if !vmi.Deleting() && !vmi.Finished() {
 		g.use(user, Attached, Mounted(vmi.Items("spec", "volumes"))...)
 	}
 }
@@ -128,12 +127,6 @@ func (g *Graph) use(user object.Object, way Way, disks ...string) {
 
 // Same reports whether two objects of a namespace have one kind and name. A VM that is yet to be created has no UID.
 func Same(a, b object.Object) bool { return a.Name() == b.Name() && a.Kind() == b.Kind() }
-
-// Finished reports whether a pod or a VMI has ended.
-func Finished(o object.Object) bool {
-	phase := corev1.PodPhase(o.String("status", "phase"))
-	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
-}
 
 // NotWorkers is a label selector that leaves out most of the pods that [Graph.Uses] ignores, which are many and large.
 const NotWorkers = kubevirtv1.AppLabel + " notin (virt-launcher,hotplug-disk)"

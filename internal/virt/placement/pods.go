@@ -71,8 +71,8 @@ func (r Rules) podAffinityFault(node object.Object, site Site) string {
 		var neighbour object.Object
 		anywhere := false
 		for _, pod := range site.Pods {
-			host, phase := site.Node(pod.String("spec", "nodeName")), corev1.PodPhase(pod.String("status", "phase"))
-			if host == nil || phase == corev1.PodSucceeded || phase == corev1.PodFailed || !term.matches(pod) {
+			host := site.Node(pod.String("spec", "nodeName"))
+			if host == nil || pod.Finished() || !term.matches(pod) {
 				continue
 			}
 			if anywhere = true; domain != nil && host.Get("metadata", "labels", term.topologyKey) == domain {

@@ -76,10 +76,9 @@ func SurplusGone(owner object.Object, members []object.Object, keep int64) verdi
 	var count int64
 	var leaving []string
 	for _, member := range members {
-		phase := member.String("status", "phase")
 		reference := member.Owner(owner.Kind())
 		owned := reference.String("name") == owner.Name() && (owner.UID() == "" || reference.String("uid") == owner.UID())
-		if !owned || keep > 0 && !member.Deleting() && (phase == "Succeeded" || phase == "Failed") {
+		if !owned || keep > 0 && !member.Deleting() && member.Finished() {
 			continue
 		}
 		if count++; member.Deleting() || keep == 0 {

@@ -18,9 +18,7 @@ func Phase(vmi object.Object) kubevirtv1.VirtualMachineInstancePhase {
 }
 
 // Finished reports whether the guest has powered off or crashed.
-func Finished(vmi object.Object) bool {
-	return Phase(vmi) == kubevirtv1.Succeeded || Phase(vmi) == kubevirtv1.Failed
-}
+func Finished(vmi object.Object) bool { return vmi.Finished() }
 
 // Paused reports whether a VMI, or a VM, is paused. The phase stays Running meanwhile.
 func Paused(o object.Object) bool {
