@@ -141,7 +141,7 @@ func (j *job) settleDisks(ctx context.Context) (bound bool, err error) {
 		ref := object.PVCs.Named(j.target.Namespace, name)
 		pvc, _ := j.Client.Get(ctx, ref)
 		bound = bound && (disks.Volume{PVC: pvc}).Bound()
-		if vmspec.MadeByRestore(pvc) && !vmspec.IsTemplated(j.vm, name) {
+		if virt.MadeByRestore(pvc) && !vmspec.IsTemplated(j.vm, name) {
 			if err := snapshot.EditCopy(ctx, j.Task, ref, snapshot.StaysTracked, snapshots.Untrack); err != nil {
 				return false, err
 			}

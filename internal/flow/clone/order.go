@@ -126,7 +126,7 @@ func patches(order object.Object) bool { return order.Get("spec", "patches") != 
 
 // awaitsMark reports whether an order without patches has made the VM, and no task has seen to it since.
 func (j *job) awaitsMark() bool {
-	return j.order != nil && j.vm.Annotation(snapshots.ClonedFrom) == "" && vmspec.RestoredBy(j.vm, "tmp-restore-"+j.order.UID())
+	return j.order != nil && j.vm.Annotation(snapshots.ClonedFrom) == "" && virt.RestoredBy(j.vm, "tmp-restore-"+j.order.UID())
 }
 
 // mark does to the new VM what patches would have done.

@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
-
 	"virtgo.kubevirt/internal/flow/snapshot"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
@@ -82,7 +80,7 @@ func (j *job) checkFills(ctx context.Context) error {
 	}
 	// Without the permission, the wait says that the PVC is not populated.
 	dataVolume, _ := j.Client.Get(ctx, virt.DataVolumes.Named(j.opts.Namespace, j.source.pvc))
-	if phase := cdiv1.DataVolumePhase(dataVolume.String("status", "phase")); phase == cdiv1.WaitForFirstConsumer || phase == cdiv1.PendingPopulation {
+	if virt.AwaitsConsumer(dataVolume) {
 		return fmt.Errorf("cannot export %s: it is on storage that binds on first use, and is still empty; start its VM once", j.source.ref)
 	}
 	return nil

@@ -35,7 +35,7 @@ func sources(opts *Options) []source {
 	return []source{
 		{virt.VMIs.Named(opts.Namespace, opts.Name).Query(), "lacks what the running guests have", vmspec.HasGuest},
 		{object.PVCs.In(opts.Namespace), "lacks the present sizes and classes of disks", func(vm object.Object) bool {
-			return slices.ContainsFunc(vm.Items("spec", "template", "spec", "volumes"), func(volume object.Object) bool { return vmspec.PVCOf(volume) != "" })
+			return slices.ContainsFunc(vmspec.Volumes(vm), func(volume object.Object) bool { return vmspec.PVCOf(volume) != "" })
 		}},
 		{virt.ClusterInstancetypes.In(""), noSize, stoppedWith(virt.ClusterInstancetypes)},
 		{virt.Instancetypes.In(opts.Namespace), noSize, stoppedWith(virt.Instancetypes)},

@@ -8,6 +8,7 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/ownership"
+	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
 // checkDisks lets each VM know of the task's other writes, and refuses before the first one to put two VMs on one disk.
@@ -24,7 +25,7 @@ func (r *run) checkDisks(ctx context.Context) error {
 				return err
 			}
 		}
-		mounts := e.vm != nil && len(ownership.Mounted(e.wanted.Items("spec", "template", "spec", "volumes"))) > 0
+		mounts := e.vm != nil && len(ownership.Mounted(vmspec.Volumes(e.wanted))) > 0
 		if !mounts && (!e.isVM() || r.opts.JSONPatch == nil) {
 			continue
 		}

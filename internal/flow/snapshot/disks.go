@@ -53,7 +53,7 @@ func (r *restoration) reportDeleted(doomed []string, vm object.Object) {
 	if r.restore == nil || r.restore.Condition("Failure").True() {
 		return
 	}
-	if vmspec.RestoredBy(vm, r.restoreName) {
+	if virt.RestoredBy(vm, r.restoreName) {
 		doomed = r.restore.Strings("status", "deletedDataVolumes")
 	}
 	r.result.DeletedVolumes = append([]string{}, doomed...)

@@ -6,9 +6,9 @@ import (
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
-	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
 // HaltedForRestore is the annotation that holds an outage. It is written with the halt, in one
@@ -56,7 +56,7 @@ func (o *outage) stale(vm object.Object) bool {
 	}
 	// A start and a stop are two edits. The restore makes one of its own, and the repair of hot-plugged disks another.
 	edits := vm.Generation() - o.Generation
-	if vmspec.RestoredBy(vm, o.Restore) {
+	if virt.RestoredBy(vm, o.Restore) {
 		edits--
 	}
 	return edits >= 2

@@ -34,7 +34,7 @@ func CheckFilled(ctx context.Context, t *task.Task, reads *survey.Survey, vm obj
 	if vmspec.DataVolumes(vm) != nil {
 		kinds = append(kinds, virt.DataVolumes)
 	}
-	if vmspec.WasRestored(vm) {
+	if virt.WasRestored(vm) {
 		kinds = append(kinds, object.PVCs)
 	}
 	// A running VM can have a disk that its guest gets only at the next start.

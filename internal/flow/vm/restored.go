@@ -6,7 +6,7 @@ import (
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/task"
-	"virtgo.kubevirt/internal/virt/vmspec"
+	"virtgo.kubevirt/internal/virt"
 )
 
 // RestoredAmong returns those of a VM's PVCs that a restore made. One that the task may not read counts as not restored, with a warning.
@@ -19,7 +19,7 @@ func RestoredAmong(ctx context.Context, t *task.Task, vm object.Object, pvcs []s
 				vm.Title(), name)
 		case err != nil:
 			return nil, err
-		case vmspec.MadeByRestore(pvc):
+		case virt.MadeByRestore(pvc):
 			restored = append(restored, name)
 		}
 	}
@@ -29,7 +29,7 @@ func RestoredAmong(ctx context.Context, t *task.Task, vm object.Object, pvcs []s
 // FindRestored lets the job's plans keep the restored disks that their names do not give away. It sends
 // requests only if the job would swap a disk of a VM that has been restored.
 func (j *Job) FindRestored(ctx context.Context, t *task.Task, stored object.Object) error {
-	if !vmspec.WasRestored(stored) {
+	if !virt.WasRestored(stored) {
 		return nil
 	}
 	found, err := RestoredAmong(ctx, t, stored, j.Wanted(stored).Displaced(stored))

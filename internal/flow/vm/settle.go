@@ -16,6 +16,7 @@ import (
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/kube/wait"
 	"virtgo.kubevirt/internal/phrase"
+	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/disks"
 	"virtgo.kubevirt/internal/virt/live"
 	"virtgo.kubevirt/internal/virt/move"
@@ -199,8 +200,8 @@ func (r *run) kubevirtMigrates(ctx context.Context) bool {
 func (r *run) fillingDisk() (verdict.Verdict, bool) {
 	for _, item := range r.feeds.disks {
 		disk := item.Get()
-		switch phase := cdiv1.DataVolumePhase(disk.String("status", "phase")); {
-		case disk == nil, phase == cdiv1.Succeeded, phase == cdiv1.WaitForFirstConsumer, phase == cdiv1.PendingPopulation:
+		switch {
+		case disk == nil, disk.String("status", "phase") == string(cdiv1.Succeeded), virt.AwaitsConsumer(disk):
 		default:
 			standing := disks.DataVolumeVerdict(disk)
 			standing.Summary = fmt.Sprintf("DataVolume %s: %s", disk.Name(), standing.Summary)

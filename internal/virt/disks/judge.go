@@ -55,7 +55,7 @@ func DataVolumeVerdict(dataVolume object.Object) verdict.Verdict {
 	case dataVolume.Deleting():
 	case volume.phase() == cdiv1.Succeeded:
 		return verdict.Donef("it is populated")
-	case volume.parkedPhase() && !annotated(dataVolume, annBindNow):
+	case virt.AwaitsConsumer(volume.DataVolume) && !annotated(dataVolume, annBindNow):
 		return parked()
 	}
 	return volume.Verdict(BindingUnknown)
@@ -178,7 +178,7 @@ func (j *Judge) resting(o Observation) verdict.Verdict {
 	late := o.Binding == BindsLate || o.Binding == BindingUnknown && lastMessage(o.Events, "WaitForFirstConsumer") != ""
 	unfinished := o.DataVolume != nil && o.phase() != cdiv1.Succeeded
 	switch {
-	case o.Unclaimed() && (o.parkedPhase() || late && o.DataVolume == nil && o.FilledByCDI()):
+	case o.Unclaimed() && (virt.AwaitsConsumer(o.DataVolume) || late && o.DataVolume == nil && o.FilledByCDI()):
 		return parked()
 	case o.Unclaimed() && late && !unfinished:
 		return verdict.Donef("it is not bound yet: its storage class binds on first use, so it waits for its first consumer")
@@ -188,10 +188,6 @@ func (j *Judge) resting(o Observation) verdict.Verdict {
 		return verdict.Donef("it is not populated yet: the import is paused until its next checkpoint")
 	}
 	return verdict.Verdict{}
-}
-
-func (v Volume) parkedPhase() bool {
-	return v.phase() == cdiv1.WaitForFirstConsumer || v.phase() == cdiv1.PendingPopulation
 }
 
 // standing gives the figures of a volume that is on its way.

@@ -14,6 +14,7 @@ import (
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/live"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/status"
@@ -66,7 +67,7 @@ func Unfinished(p power.Pair) []Move {
 			return moves
 		}
 		return differences(p.VMI.Items("spec", "volumes"), p.VM)
-	case vmspec.MidMove(p.VM):
+	case virt.MidMove(p.VM):
 		return Recorded(p.VM)
 	default:
 		return nil

@@ -19,14 +19,14 @@ func ImageUses(disk, image object.Ref, objects []object.Object) Uses {
 		names := func(target object.Ref, path ...string) bool {
 			return o.Map(path...).String("name") == target.Name && cmp.Or(o.Map(path...).String("namespace"), o.Namespace()) == target.Namespace
 		}
-		switch phase := cdiv1.DataVolumePhase(o.String("status", "phase")); {
-		case o.Deleting() || phase == cdiv1.Succeeded:
+		switch {
+		case o.Deleting() || o.String("status", "phase") == string(cdiv1.Succeeded):
 		case o.Kind() == virt.DataSources.Kind && names(disk, "spec", "source", "pvc"):
 			uses = append(uses, Use{o, Published})
 		case names(disk, "spec", "source", "pvc"):
 			uses = append(uses, Use{o, Cloning})
 		// It does not show which version it copies. One that has yet to begin will take the current one.
-		case names(image, "spec", "sourceRef") && phase != cdiv1.WaitForFirstConsumer && phase != cdiv1.PendingPopulation:
+		case names(image, "spec", "sourceRef") && !virt.AwaitsConsumer(o):
 			uses = append(uses, Use{o, "may be cloning it"})
 		}
 	}

@@ -72,9 +72,8 @@ func (g *Graph) indexUses(o object.Object) {
 	case virt.VMs.Kind:
 		g.use(o, Templated, templatesOf(o)...)
 		g.use(o, Attached, Mounted(volumesOf(o))...)
-		// The list outlasts a migration that has succeeded. The second condition is for one whose guest ended midway.
-		if o.Condition(string(kubevirtv1.VirtualMachineInstanceVolumesChange)).True() ||
-			o.Condition(string(kubevirtv1.VirtualMachineManualRecoveryRequired)).True() {
+		// The list outlasts a migration that has succeeded.
+		if virt.MidMove(o) {
 			g.use(o, Migrating, migrated(o.Map("status", "volumeUpdateState", "volumeMigrationState"))...)
 		}
 	case virt.VMIs.Kind:

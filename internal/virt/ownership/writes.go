@@ -47,7 +47,7 @@ func (g *Graph) Adoption(vm object.Object, template string) string {
 
 // Reattached returns the volumes that a write puts on other disks than before, if the VM has ever been restored.
 func Reattached(before, after object.Object) []object.Object {
-	if before.Annotation(virt.LastRestore) == "" {
+	if !virt.WasRestored(before) {
 		return nil
 	}
 	had := Mounted(volumesOf(before))
@@ -64,7 +64,7 @@ func (g *Graph) Superseded(vm, volume object.Object) string {
 	var newest object.Object
 	for _, pvc := range g.All(object.PVCs) {
 		restore := pvc.Annotation(virt.RestoreName)
-		ours := pvc.Label(virt.RestoreSource) == vm.Name() || strings.HasPrefix(vm.Annotation(virt.LastRestore), restore+"-")
+		ours := pvc.Label(virt.RestoreSource) == vm.Name() || virt.RestoredBy(vm, restore)
 		idle := !slices.Contains(Mounted(volumesOf(vm)), pvc.Name()) &&
 			len(g.Uses(pvc.Name()).Without(func(user object.Object) bool { return Same(user, vm) })) == 0
 		if restore != "" && ours && idle && !pvc.Deleting() && created(pvc) >= max(created(old), created(newest)) && g.replaces(pvc, volume) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
 
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt"
@@ -63,9 +62,7 @@ func Doubt(snapshot object.Object) string {
 // AwaitsStart reports whether a disk stays empty until a guest uses it. Either object may be missing.
 // A restore ends with an unbound PVC only on storage that binds on first use, and then calls its DataVolume filled.
 func AwaitsStart(dataVolume, pvc object.Object) bool {
-	phase := cdiv1.DataVolumePhase(dataVolume.String("status", "phase"))
-	return phase == cdiv1.WaitForFirstConsumer || phase == cdiv1.PendingPopulation ||
-		vmspec.MadeByRestore(pvc) && pvc.String("status", "phase") == string(corev1.ClaimPending)
+	return virt.AwaitsConsumer(dataVolume) || virt.MadeByRestore(pvc) && pvc.String("status", "phase") == string(corev1.ClaimPending)
 }
 
 // KeepsState reports whether a VM has persistent TPM or EFI state that KubeVirt snapshots. It does not look at the preference.

@@ -184,7 +184,7 @@ func instancetypeOf(vm object.Object, related Index) object.Object {
 
 func disksOf(vm object.Object, related Index) []Disk {
 	disks, templates := []Disk{}, vm.Items("spec", "dataVolumeTemplates")
-	for _, volume := range vm.Items("spec", "template", "spec", "volumes") {
+	for _, volume := range vmspec.Volumes(vm) {
 		disk := Disk{Volume: volume.String("name"), Name: vmspec.PVCOf(volume)}
 		if disk.Name == "" {
 			continue

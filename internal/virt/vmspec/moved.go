@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
 )
 
 // A disk that was moved to another storage class is named <its first name>-moved-<8 hexadecimal digits>.
@@ -53,16 +53,6 @@ func Replaces(vm, volume object.Object, pvc string) bool {
 	return MovedFrom(PVCOf(volume), pvc) || isRestored(vm, unmoved)
 }
 
-// MidMove reports whether a VM's conditions show a storage migration that has not copied all the data.
-func MidMove(vm object.Object) bool {
-	return vm.Condition(string(kubevirtv1.VirtualMachineInstanceVolumesChange)).True() || awaitsRecovery(vm)
-}
-
-// awaitsRecovery reports whether the guest has ended during a storage migration. KubeVirt then waits for the old disks to be put back.
-func awaitsRecovery(vm object.Object) bool {
-	return vm.Condition(string(kubevirtv1.VirtualMachineManualRecoveryRequired)).True()
-}
-
 // wasMovingFrom reports whether a PVC is the source of a VM's last storage migration.
 func wasMovingFrom(vm object.Object, pvc string) bool {
 	return slices.ContainsFunc(vm.Items("status", "volumeUpdateState", "volumeMigrationState", "migratedVolumes"), func(volume object.Object) bool {
@@ -76,17 +66,14 @@ func (w Wanted) onMovedDisks(stored object.Object) (Wanted, []string) {
 	if !slices.ContainsFunc(volumes.items(stored), func(volume object.Object) bool { return IsMoved(PVCOf(volume)) }) {
 		return w, nil
 	}
-	w.patch, w.additions = w.patch.Clone(), slices.Clone(w.additions)
-	for i := range w.additions {
-		w.additions[i].item = w.additions[i].item.Clone()
-	}
+	w = w.editable()
 
 	var kept []string
 	for _, volume := range w.given(volumes) {
 		moved := volumes.find(stored, volumes.nameOf(volume))
 		original, current := PVCOf(volume), PVCOf(moved)
 		if original == "" || original == current || !IsMoved(current) || !Replaces(stored, moved, original) ||
-			awaitsRecovery(stored) && wasMovingFrom(stored, original) {
+			virt.AwaitsRecovery(stored) && wasMovingFrom(stored, original) {
 			continue
 		}
 		for _, template := range w.given(templates) {

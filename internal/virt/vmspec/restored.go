@@ -12,17 +12,6 @@ import (
 // makes plain ones although they were hotpluggable. Whichever task comes next can then repair them.
 const RestoringHotplug = "virtgo.kubevirt/restoring-hotpluggable-volumes"
 
-// WasRestored reports whether a VM has ever been restored, or was made by a clone.
-func WasRestored(vm object.Object) bool { return vm.Annotation(virt.LastRestore) != "" }
-
-// RestoredBy reports whether the restore of that name was the last to write a VM.
-func RestoredBy(vm object.Object, restore string) bool {
-	return strings.HasPrefix(vm.Annotation(virt.LastRestore), restore+"-")
-}
-
-// MadeByRestore reports whether a PVC has the annotation that KubeVirt gives to those which it restores.
-func MadeByRestore(pvc object.Object) bool { return pvc.Annotation(virt.RestoreName) != "" }
-
 // isRestored reports whether the name of a volume's disk shows that a restore made it. By default KubeVirt
 // names those restore-<UID of the restore>-<volume> (pkg/storage/snapshot/restore.go). The UID need not be the
 // last restore's: one that restores in place keeps the names that an earlier one gave.
@@ -30,7 +19,7 @@ func isRestored(vm, volume object.Object) bool {
 	const uidLength = 36
 	uid, hasPrefix := strings.CutPrefix(PVCOf(volume), "restore-")
 	uid, hasSuffix := strings.CutSuffix(uid, "-"+volumes.nameOf(volume))
-	return WasRestored(vm) && hasPrefix && hasSuffix && len(uid) == uidLength
+	return virt.WasRestored(vm) && hasPrefix && hasSuffix && len(uid) == uidLength
 }
 
 func (w Wanted) knowsRestored(vm, volume object.Object) bool {
@@ -40,13 +29,10 @@ func (w Wanted) knowsRestored(vm, volume object.Object) bool {
 // onRestoredDisks points the task's volumes and templates at the disks that a restore has put in their
 // place. As written they would bring back the old disks, or import fresh ones. It also returns those volumes' names.
 func (w Wanted) onRestoredDisks(stored object.Object) (Wanted, []string) {
-	if !WasRestored(stored) {
+	if !virt.WasRestored(stored) {
 		return w, nil
 	}
-	w.patch, w.additions = w.patch.Clone(), slices.Clone(w.additions)
-	for i := range w.additions {
-		w.additions[i].item = w.additions[i].item.Clone()
-	}
+	w = w.editable()
 
 	var kept []string
 	for _, volume := range w.given(volumes) {
@@ -89,7 +75,7 @@ func pointAt(volume, restored object.Object) {
 // Displaced names the PVCs of a restored VM that the task would swap for others, unless a restore made them.
 // Only the PVCs themselves can tell that. A VM that was never restored has none.
 func (w Wanted) Displaced(stored object.Object) []string {
-	if !WasRestored(stored) {
+	if !virt.WasRestored(stored) {
 		return nil
 	}
 	var pvcs []string

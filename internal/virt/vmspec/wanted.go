@@ -11,6 +11,7 @@ import (
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/schema"
 )
 
@@ -119,7 +120,7 @@ func withoutSpec(stored object.Object) object.Object {
 	base := object.Merge(stored, object.Object{"spec": nil})
 	copyRunFields(base, stored)
 	// Without its strategy, KubeVirt would start the VM on the incomplete copy.
-	if strategy := stored.Get("spec", "updateVolumesStrategy"); strategy != nil && MidMove(stored) {
+	if strategy := stored.Get("spec", "updateVolumesStrategy"); strategy != nil && virt.MidMove(stored) {
 		base.Set(strategy, "spec", "updateVolumesStrategy")
 	}
 	return base
@@ -228,4 +229,13 @@ func (w Wanted) validate(ref object.Ref, merged, stored object.Object) error {
 		return nil
 	}
 	return fmt.Errorf("%s would not be valid: %w", ref, problems)
+}
+
+// editable returns a copy whose patch and additions can be changed.
+func (w Wanted) editable() Wanted {
+	w.patch, w.additions = w.patch.Clone(), slices.Clone(w.additions)
+	for i := range w.additions {
+		w.additions[i].item = w.additions[i].item.Clone()
+	}
+	return w
 }
