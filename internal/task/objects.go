@@ -136,7 +136,7 @@ func LeftRunning(err error) bool {
 	return err != nil && (!isWait || ended.Ending == wait.TimedOut || ended.Ending == wait.Interrupted)
 }
 
-// ExplainGate adds to a refusal for want of a feature gate which gate it is, and where it is set.
+// ExplainGate adds to a refusal which feature gate is missing, and where it is set.
 func ExplainGate(err error) error {
 	gate := virt.MissingGate(client.AsError(err).Status.Message)
 	if gate == "" {

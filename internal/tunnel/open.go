@@ -18,6 +18,7 @@ import (
 	"virtgo.kubevirt/internal/guard"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/config"
+	"virtgo.kubevirt/internal/kube/wording"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virtclient"
 )
@@ -99,7 +100,7 @@ func explain(err error, used *config.Connection) error {
 	if !ok {
 		return err
 	}
-	said := strings.TrimSpace(strings.TrimPrefix(refusal.Error(), "Internal error occurred: "))
+	said := strings.TrimSpace(strings.TrimPrefix(refusal.Error(), string(wording.InternalError)))
 	has := func(text string) bool { return strings.Contains(said, text) }
 	switch code := refusal.StatusCode; {
 	case code == 0:

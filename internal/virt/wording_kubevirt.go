@@ -12,7 +12,6 @@ import (
 const (
 	RunningDeprecated    wording.Phrase = "spec.running is deprecated"
 	InstancetypeConflict wording.Phrase = "conflicts with selected instance type"
-	TemplateField        wording.Phrase = "spec.dataVolumeTemplate["
 	RequestUnderway      wording.Phrase = "already underway"
 	UnsupportedState     wording.Phrase = "interface state value is unsupported: "
 	MigrationInFlight    wording.Phrase = "in-flight migration"

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"virtgo.kubevirt/internal/flow/info"
 	"virtgo.kubevirt/internal/kube/apply"
@@ -102,15 +101,14 @@ func (r *run) establish(ctx context.Context, definition *entry) (err error) {
 	return err
 }
 
-// lacksOnlyWhatComesFirst recognises a dry run that was refused for want of an object,
+// lacksOnlyWhatComesFirst recognises a dry run that was refused because of a missing object,
 // such as its namespace or service account, which the real run would have created by now.
 func (r *run) lacksOnlyWhatComesFirst(err error) bool {
-	refusal := strings.ToLower(client.AsError(err).Status.Message)
+	refusal := client.AsError(err).Status.Message
 	return refusal != "" && slices.ContainsFunc(r.entries, func(earlier *entry) bool {
-		kind, name := strings.ToLower(earlier.ref.Kind), strings.ToLower(earlier.ref.Name)
-		named := wording.NotFound.About(name).In(refusal) || wording.NoSuchClass.About(name).In(refusal)
-		named = named || wording.NamespaceTerminating.About(name).In(refusal)
-		return earlier.applied && earlier.outcome.Method == object.Created && named && strings.Contains(refusal, kind)
+		kind, name := earlier.ref.Kind, earlier.ref.Name
+		named := wording.SaysMissing(refusal, kind, name) || wording.SaysTerminating(refusal, kind, name)
+		return earlier.applied && earlier.outcome.Method == object.Created && named
 	})
 }
 

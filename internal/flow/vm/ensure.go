@@ -55,7 +55,7 @@ func (r *run) ensure(ctx context.Context) error {
 	}
 	keepsGuest := vmspec.HasGuest(outcome.Before) && r.pair.Staying()
 	switch {
-	// A VMI that goes takes its want of a restart with it.
+	// A VMI that is stopped or replaced needs no restart.
 	case (order.State == power.Stopped || order.Outgoing != "") && (r.recorded || err == nil):
 		r.result.RestartRequired, keepsGuest = false, false
 	// An edit can just miss a VMI that was being made, which only shows later.

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -71,17 +70,15 @@ func (a *application) foresee() {
 	a.RecordUnknown(ref.String())
 }
 
-// unjudged stands in for the answer to a dry run that was refused only for want of something predicted,
+// unjudged stands in for the answer to a dry run that was refused only because something predicted is missing,
 // such as its namespace, its kind or its instancetype. It returns nil for any other outcome.
 func (a *application) unjudged(write *object.Write, err error) object.Object {
-	ref, message := a.goal.Ref, strings.ToLower(client.AsError(err).Status.Message)
+	ref, message := a.goal.Ref, client.AsError(err).Status.Message
 	if err == nil {
 		return nil
 	}
 	wanted, found := a.Predicted().Find(func(other object.Ref) bool {
-		name := strings.ToLower(other.Name)
-		named := wording.NotFound.About(name).In(message) || wording.NoSuchClass.About(name).In(message)
-		return named && strings.Contains(message, strings.ToLower(other.Kind)) && cmp.Or(other.Namespace, ref.Namespace) == ref.Namespace
+		return wording.SaysMissing(message, other.Kind, other.Name) && cmp.Or(other.Namespace, ref.Namespace) == ref.Namespace
 	})
 	switch {
 	case found:

@@ -37,9 +37,8 @@ func PodFault(events []object.Object) (verdict.Verdict, bool) {
 
 // IsPodFault reports whether an event tells of such a fault. Mounts that time out are none, since slow storage gets there by itself.
 func IsPodFault(event object.Object) bool {
-	_, notFound, _ := strings.Cut(string(wording.NotFound), "NAME")
 	reason := event.String("reason")
-	return reason == "FailedCreatePodSandBox" || reason == "FailedMount" && strings.Contains(event.String("message"), notFound)
+	return reason == "FailedCreatePodSandBox" || reason == "FailedMount" && wording.AnyNotFound.In(event.String("message"))
 }
 
 // PodWarnings returns the warnings among a pod's events, but for those that the VMI's conditions repeat, and those that PodFault has told.
