@@ -7,6 +7,7 @@ import (
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/task"
+	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
 
@@ -25,8 +26,7 @@ func (d *draft) podBinding(ctx context.Context, stored object.Object) (vmspec.Bi
 	if preference, _ := preferenceOf(ctx, d.Task, stored); preference.Get("spec", "devices", "preferredAutoattachPodInterface") == false {
 		return vmspec.Unconnected, nil
 	}
-	kubevirts := object.Resource{APIVersion: "kubevirt.io/v1", Kind: "KubeVirt", Plural: "kubevirts"}
-	installed, err := d.Client.List(ctx, kubevirts.In(""))
+	installed, err := d.Client.List(ctx, virt.KubeVirts.In(""))
 	if len(installed.Items) > 0 {
 		return vmspec.DefaultBinding(installed.Items[0]), nil
 	}
@@ -67,14 +67,6 @@ func WarnOfLostStores(ctx context.Context, t *task.Task, before, after object.Ob
 
 // Infer asks the cluster, by a dry run of an update, which instancetype and preference it infers. See [vmspec.Wanted.Infers].
 func Infer(ctx context.Context, t *task.Task, ref object.Ref, wanted vmspec.Wanted, write *object.Write) (vmspec.Wanted, error) {
-	opts := write.Options
-	opts.DryRun = true
-	var reply client.Reply
-	var err error
-	if write.Method == object.Replaced {
-		reply, err = t.Client.Replace(ctx, ref, write.Body, opts)
-	} else {
-		reply, err = t.Client.Patch(ctx, ref, write.PatchType, write.Body, opts)
-	}
+	reply, err := t.Client.Send(ctx, ref, write, true)
 	return wanted.WithInferred(reply.Object), err
 }

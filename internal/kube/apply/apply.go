@@ -188,17 +188,10 @@ func (a *application) read(ctx context.Context, first bool) (object.Object, erro
 }
 
 func (a *application) send(ctx context.Context, write *object.Write, dryRun bool) (reply client.Reply, err error) {
-	opts := write.Options
-	opts.DryRun = dryRun
-	switch {
-	case a.vacated():
+	if a.vacated() {
 		reply.Object = write.Body
-	case write.PatchType != "":
-		reply, err = a.Client.Patch(ctx, a.goal.Ref, write.PatchType, write.Body, opts)
-	case write.Method == object.Replaced:
-		reply, err = a.Client.Replace(ctx, a.goal.Ref, write.Body, opts)
-	default:
-		reply, err = a.Client.Create(ctx, a.goal.Ref, write.Body, opts)
+	} else {
+		reply, err = a.Client.Send(ctx, a.goal.Ref, write, dryRun)
 	}
 	if likely := a.unjudged(write, err); likely != nil {
 		reply.Object, err = likely, nil

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"virtgo.kubevirt/internal/kube/redact"
 )
 
 // exchange holds the facts about one attempt that client-go's errors leave out.
@@ -28,7 +30,7 @@ func (e *exchange) scrub(text string) string {
 	if len(e.credential) < shortestCredential {
 		return text
 	}
-	return strings.ReplaceAll(text, e.credential, "********")
+	return strings.ReplaceAll(text, e.credential, redact.PartMask)
 }
 
 type exchangeKey struct{}

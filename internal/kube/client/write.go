@@ -37,6 +37,20 @@ func (c *Client) Patch(ctx context.Context, ref object.Ref, patchType types.Patc
 	return c.write(ctx, ref, write{"update", http.MethodPatch, writePath(ref, opts), string(patchType), body, writeParams(opts)}, opts.DryRun)
 }
 
+// Send makes the request that a write stands for.
+func (c *Client) Send(ctx context.Context, ref object.Ref, write *object.Write, dryRun bool) (Reply, error) {
+	opts := write.Options
+	opts.DryRun = dryRun
+	switch {
+	case write.PatchType != "":
+		return c.Patch(ctx, ref, write.PatchType, write.Body, opts)
+	case write.Method == object.Replaced:
+		return c.Replace(ctx, ref, write.Body, opts)
+	default:
+		return c.Create(ctx, ref, write.Body, opts)
+	}
+}
+
 // Delete removes an object. A missing one is an error for which IsNotFound holds.
 func (c *Client) Delete(ctx context.Context, ref object.Ref, opts metav1.DeleteOptions) (Reply, error) {
 	return c.write(ctx, ref, write{"delete", http.MethodDelete, ref.Path(), "application/json", opts, nil}, len(opts.DryRun) > 0)

@@ -19,6 +19,8 @@ import (
 	clientauth "k8s.io/client-go/pkg/apis/clientauthentication/v1"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/yaml"
+
+	"virtgo.kubevirt/internal/kube/redact"
 )
 
 // plugin is a kubeconfig's exec plugin. client-go's own runner does not suit an unattended task: it cannot be
@@ -112,7 +114,7 @@ func (p *plugin) run(ctx context.Context) (*credential, error) {
 func lastWords(text string, secrets []string) string {
 	const limit = 1000
 	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, "********")
+		text = strings.ReplaceAll(text, secret, redact.PartMask)
 	}
 	text = strings.Join(strings.Fields(text), " ")
 	if len(text) > limit {
