@@ -11,8 +11,6 @@ import (
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
-	"virtgo.kubevirt/internal/kube/verdict"
-	"virtgo.kubevirt/internal/kube/wait"
 	"virtgo.kubevirt/internal/phrase"
 	"virtgo.kubevirt/internal/virt"
 )
@@ -50,6 +48,12 @@ func (t *Task) Create(ctx context.Context, ref object.Ref, fields object.Object)
 	return outcome.Object, ExplainGate(err)
 }
 
+// Rehearse returns what [Task.Create] would store. That lacks the fields which the cluster's version does not know.
+func (t *Task) Rehearse(ctx context.Context, ref object.Ref, fields object.Object) (object.Object, error) {
+	reply, err := t.Client.Create(ctx, ref, object.Merge(ref.Stub(), fields), object.WriteOptions{DryRun: true})
+	return reply.Object, ExplainGate(err)
+}
+
 // Edit applies a change to a copy of an existing object, writes what differs, and returns the outcome.
 // change is called again after a lost race.
 func (t *Task) Edit(ctx context.Context, ref object.Ref, change func(object.Object) error) (object.Object, error) {
@@ -66,16 +70,11 @@ func (t *Task) Edit(ctx context.Context, ref object.Ref, change func(object.Obje
 	return outcome.Object, err
 }
 
-// Succeed waits until an object that is being deleted has freed its name, so that another can be created.
-func (t *Task) Succeed(ctx context.Context, ref object.Ref, dying object.Object) error {
-	return t.Outlast(ctx, func(ctx context.Context) error { return t.UntilGone(ctx, ref, dying) }, ref)
-}
-
 // Lasting reads an object, and takes one that is being deleted for missing, once it has gone.
 func (t *Task) Lasting(ctx context.Context, ref object.Ref) (object.Object, error) {
 	found, err := t.Client.Get(ctx, ref)
 	if found.Deleting() {
-		return nil, t.Succeed(ctx, ref, found)
+		return nil, t.UntilNameFree(ctx, ref, found)
 	}
 	return found, err
 }
@@ -97,43 +96,6 @@ func (t *Task) Discard(ctx context.Context, ref object.Ref, ended object.Object)
 		}
 		return t.UntilGone(ctx, ref, ended)
 	}, ref)
-}
-
-// UntilGone waits for the deletion of an object. A later one of its name does not count.
-func (t *Task) UntilGone(ctx context.Context, ref object.Ref, dying object.Object) error {
-	return t.Waiter.UntilGone(ctx, t.Client, ref, dying.UID())
-}
-
-// Until waits on one object, and returns its last state, or known if it saw none.
-func (t *Task) Until(ctx context.Context, ref object.Ref, known object.Object, aim string, judge func(object.Object) verdict.Verdict) (object.Object, error) {
-	if judge(known).State == verdict.Done {
-		return known, nil
-	}
-	last, err := t.Waiter.UntilObject(ctx, t.Client, ref, aim, judge)
-	if last == nil {
-		last = known
-	}
-	return last, err
-}
-
-// Unlocked returns a VM once no snapshot holds it. Until then KubeVirt refuses changes to its disks and power.
-func (t *Task) Unlocked(ctx context.Context, vm object.Object) (object.Object, error) {
-	if t.CheckMode {
-		return vm, nil
-	}
-	ref := virt.VMs.Named(vm.Namespace(), vm.Name())
-	return t.Until(ctx, ref, vm, "be released", func(vm object.Object) verdict.Verdict {
-		if snapshot := vm.String("status", "snapshotInProgress"); snapshot != "" {
-			return verdict.Pendingf("the snapshot %s holds it", snapshot)
-		}
-		return verdict.Donef("no snapshot holds it")
-	})
-}
-
-// LeftRunning reports whether a wait ended while what it waited for may still succeed.
-func LeftRunning(err error) bool {
-	ended, isWait := errors.AsType[*wait.Error](err)
-	return err != nil && (!isWait || ended.Ending == wait.TimedOut || ended.Ending == wait.Interrupted)
 }
 
 // ExplainGate adds to a refusal which feature gate is missing, and where it is set.

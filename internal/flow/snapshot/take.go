@@ -93,7 +93,7 @@ func (j *job) findNamed(ctx context.Context, vm object.Object) error {
 	case j.snapshot.Deleting():
 		dying := j.snapshot
 		j.snapshot = nil
-		return j.Succeed(ctx, j.ref(), dying)
+		return j.UntilNameFree(ctx, j.ref(), dying)
 	case !snapshots.IsOf(j.snapshot, vm):
 		return fmt.Errorf("%s is of an earlier VirtualMachine named %s; give another name, or delete it with state: absent", j.ref(), j.VM)
 	case judged.State == verdict.Failed:
