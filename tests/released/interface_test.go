@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"flag"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -90,7 +91,21 @@ func describe(t *testing.T) facts {
 	for _, target := range regexp.MustCompile(`(?m)^([a-z0-9-]+):.*## `).FindAllStringSubmatch(read(t, root, "Makefile"), -1) {
 		today.add("make "+target[1], "exists")
 	}
+	describeAnnotations(t, today)
 	return today
+}
+
+// describeAnnotations finds the constants that name them. A test that uses the constant would not notice a new name.
+func describeAnnotations(t *testing.T, today facts) {
+	constant := regexp.MustCompile(`= "(virtgo\.kubevirt/[a-z-]+)"`)
+	require.NoError(t, filepath.WalkDir(filepath.Join(root, "internal"), func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
+			for _, match := range constant.FindAllStringSubmatch(read(t, path), -1) {
+				today.add("annotation "+match[1], "exists")
+			}
+		}
+		return err
+	}))
 }
 
 func describePlugin(t *testing.T, today facts, plugin, file string) {
