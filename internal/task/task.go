@@ -99,6 +99,12 @@ func (t Task) Within(waiting wait.Options) *Task {
 	return &t
 }
 
+// WithWait returns the same task, but one that waits whatever its options say. It is for a step that the next one needs finished.
+func (t Task) WithWait() *Task {
+	t.Waiting.Wait = true
+	return &t
+}
+
 // Part returns the task for one of many objects, with a change set and progress of its own. It
 // also has its own masks, so that its messages are not searched for the secrets of a thousand others.
 func (t Task) Part(progress func(line string)) *Task {

@@ -116,11 +116,7 @@ func (j *job) converge(ctx context.Context) error {
 }
 
 // insist makes the task wait from here on, for work whose next step depends on the last.
-func (j *job) insist() {
-	waiting := *j.Task
-	waiting.Waiting.Wait = true
-	j.Task = &waiting
-}
+func (j *job) insist() { j.Task = j.WithWait() }
 
 func (j *job) ref() object.Ref { return virt.VMs.Named(j.Namespace, j.VM) }
 

@@ -77,7 +77,7 @@ func (f *Fleet) reasonToSkip(m *member, pair power.Pair) skip {
 	if pair.VMI == nil {
 		return skip{reason: "it is between VMIs"}
 	}
-	made, err := time.Parse(time.RFC3339, pair.VMI.String("metadata", "creationTimestamp"))
+	made, err := time.Parse(time.RFC3339, pair.VMI.CreationTimestamp())
 	if err == nil && !made.Before(f.startedBefore) && pair.Staying() {
 		return skip{reason: "its VMI dates from " + made.UTC().Format(time.RFC3339)}
 	}

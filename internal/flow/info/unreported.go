@@ -42,7 +42,7 @@ func WarnIfUnreported(ctx context.Context, t *task.Task, rule status.Rule, resou
 
 // createdWithin looks both ways, so that a cluster whose clock is far ahead cannot hold up the wait.
 func createdWithin(o object.Object, span time.Duration, now time.Time) bool {
-	created, err := time.Parse(time.RFC3339, o.String("metadata", "creationTimestamp"))
+	created, err := time.Parse(time.RFC3339, o.CreationTimestamp())
 	return err == nil && now.Sub(created).Abs() < span
 }
 

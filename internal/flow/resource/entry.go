@@ -65,16 +65,10 @@ func (e *entry) rank() int {
 
 // serves returns where a CustomResourceDefinition will serve a kind.
 func (e *entry) serves(apiVersion, kind string) (object.Resource, bool) {
-	spec := e.wanted.Map("spec")
-	resource := object.Resource{
-		Kind: spec.String("names", "kind"), Plural: spec.String("names", "plural"),
-		ClusterScoped: spec.String("scope") == "Cluster",
-	}
-	for _, version := range spec.Items("versions") {
-		resource.APIVersion = spec.String("group") + "/" + version.String("name")
-		if version.Bool("served") && object.VersionAdmits(apiVersion, resource.APIVersion) {
+	for _, resource := range object.DefinedKinds(e.wanted) {
+		if object.VersionAdmits(apiVersion, resource.APIVersion) {
 			return resource, strings.EqualFold(resource.Kind, kind)
 		}
 	}
-	return resource, false
+	return object.Resource{}, false
 }

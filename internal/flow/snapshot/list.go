@@ -81,7 +81,7 @@ func contentsOf(ctx context.Context, t *task.Task, namespace string, found []obj
 func describe(snapshot object.Object, contents map[contentKey]snapshots.Content) Description {
 	described := Description{
 		Name: snapshot.Name(), Namespace: snapshot.Namespace(), VM: snapshot.String("spec", "source", "name"),
-		Created: snapshot.String("metadata", "creationTimestamp"), Phase: snapshot.String("status", "phase"), Ready: ready(snapshot),
+		Created: snapshot.CreationTimestamp(), Phase: snapshot.String("status", "phase"), Ready: ready(snapshot),
 		Indications: append([]string{}, snapshot.Strings("status", "indications")...), Message: status.Snapshot(snapshot).Summary,
 	}
 	var gaps snapshots.Gaps

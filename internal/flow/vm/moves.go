@@ -94,9 +94,7 @@ func (r *run) awaitMoves(ctx context.Context, judge *move.Judge) error {
 		case judged.Reason != move.AwaitsMigration:
 			return r.Read(ctx)
 		}
-		waiting := *r.Task
-		waiting.Waiting.Wait = true
-		if _, err := migration.Migrate(ctx, &waiting, r.ref, migration.Goal{}, nil); client.IsForbidden(err) && !r.job.MigrateIfRequired {
+		if _, err := migration.Migrate(ctx, r.WithWait(), r.ref, migration.Goal{}, nil); client.IsForbidden(err) && !r.job.MigrateIfRequired {
 			r.stranded = "nothing starts one, and a restart before the copy has ended gives the guest the new disk without the data: " + err.Error()
 			return r.refuseRestart(judge.Moves)
 		} else if err != nil {

@@ -120,9 +120,7 @@ func (r *run) migrate(ctx context.Context) error {
 		// The VMI does not have the edit, so refuseStranding has judged in the migration's place.
 		r.Record(r.ref.String(), object.Object{"node": r.runningVMI(ctx).String("status", "nodeName")}, object.Object{"node": "another"})
 	} else {
-		waiting := *r.Task
-		waiting.Waiting.Wait = true
-		if _, err := migration.Migrate(ctx, &waiting, r.ref, migration.Goal{}, nil); err != nil {
+		if _, err := migration.Migrate(ctx, r.WithWait(), r.ref, migration.Goal{}, nil); err != nil {
 			return err
 		}
 	}

@@ -31,3 +31,17 @@ func Builtin() []Resource {
 		{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", true},
 	}
 }
+
+// DefinedKinds returns the kind of a CustomResourceDefinition, once for each version that it serves.
+func DefinedKinds(definition Object) (kinds []Resource) {
+	spec := definition.Map("spec")
+	for _, version := range spec.Items("versions") {
+		if version.Bool("served") {
+			kinds = append(kinds, Resource{
+				APIVersion: spec.String("group") + "/" + version.String("name"),
+				Kind:       spec.String("names", "kind"), Plural: spec.String("names", "plural"), ClusterScoped: spec.String("scope") == "Cluster",
+			})
+		}
+	}
+	return kinds
+}

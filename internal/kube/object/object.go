@@ -131,6 +131,9 @@ func (o Object) ResourceVersion() string { return o.String("metadata", "resource
 // Generation returns metadata.generation.
 func (o Object) Generation() int64 { return o.Int("metadata", "generation") }
 
+// CreationTimestamp returns metadata.creationTimestamp, which sorts as text.
+func (o Object) CreationTimestamp() string { return o.String("metadata", "creationTimestamp") }
+
 // Label returns one label's value, or "".
 func (o Object) Label(key string) string { return o.String("metadata", "labels", key) }
 

@@ -134,14 +134,8 @@ func definedKinds(o object.Object) (kinds []object.Ref) {
 	if o.Kind() != "CustomResourceDefinition" {
 		return nil
 	}
-	spec := o.Map("spec")
-	for _, version := range spec.Items("versions") {
-		if version.Bool("served") {
-			kinds = append(kinds, object.Ref{Resource: object.Resource{
-				APIVersion: spec.String("group") + "/" + version.String("name"),
-				Kind:       spec.String("names", "kind"), Plural: spec.String("names", "plural"), ClusterScoped: spec.String("scope") == "Cluster",
-			}})
-		}
+	for _, kind := range object.DefinedKinds(o) {
+		kinds = append(kinds, object.Ref{Resource: kind})
 	}
 	return kinds
 }

@@ -90,7 +90,7 @@ func (o Observation) ignoredByCDI() bool {
 	if o.DataVolume != nil {
 		subject = o.DataVolume
 	}
-	created, _ := time.Parse(time.RFC3339, subject.String("metadata", "creationTimestamp"))
+	created, _ := time.Parse(time.RFC3339, subject.CreationTimestamp())
 	touched := slices.ContainsFunc(o.Events, func(event object.Object) bool {
 		component := event.String("source", "component")
 		return event.String("involvedObject", "kind") == virt.DataVolumes.Kind || strings.Contains(component, "import") ||

@@ -78,8 +78,7 @@ func Unfinished(p power.Pair) []Move {
 // no longer shows as unfinished prove that the data was copied: if the guest ends midway and its run strategy
 // starts another, that one gets the incomplete copy, and KubeVirt drops the conditions that said so.
 func Witnessed(p power.Pair, copied object.Object) bool {
-	made := func(o object.Object) string { return o.String("metadata", "creationTimestamp") }
-	return p.LiveUID() != "" && made(p.VMI) <= made(copied) && p.VMI.Bool("status", "migrationState", "completed")
+	return p.LiveUID() != "" && p.VMI.CreationTimestamp() <= copied.CreationTimestamp() && p.VMI.Bool("status", "migrationState", "completed")
 }
 
 // TakenUp returns the moves that a VMI's next migration, or the one under way, carries out.

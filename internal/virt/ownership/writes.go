@@ -67,7 +67,8 @@ func (g *Graph) Superseded(vm, volume object.Object) string {
 		ours := pvc.Label(virt.RestoreSource) == vm.Name() || virt.RestoredBy(vm, restore)
 		idle := !slices.Contains(Mounted(volumesOf(vm)), pvc.Name()) &&
 			len(g.Uses(pvc.Name()).Without(func(user object.Object) bool { return Same(user, vm) })) == 0
-		if restore != "" && ours && idle && !pvc.Deleting() && created(pvc) >= max(created(old), created(newest)) && g.replaces(pvc, volume) {
+		newer := pvc.CreationTimestamp() >= max(old.CreationTimestamp(), newest.CreationTimestamp())
+		if restore != "" && ours && idle && !pvc.Deleting() && newer && g.replaces(pvc, volume) {
 			newest = pvc
 		}
 	}
@@ -94,6 +95,3 @@ func (g *Graph) replaces(restored, volume object.Object) bool {
 	return len(name) > prefixLength && strings.HasPrefix(name, "restore-") &&
 		(name[prefixLength:] == volume.String("name") || name[prefixLength:] == diskOf(volume))
 }
-
-// created returns a time that sorts as text.
-func created(o object.Object) string { return o.String("metadata", "creationTimestamp") }

@@ -44,7 +44,7 @@ func LogPod(vmi object.Object, pods []object.Object) (object.Object, error) {
 		return points
 	}
 	pod := slices.MaxFunc(pods, func(a, b object.Object) int {
-		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.String("metadata", "creationTimestamp"), b.String("metadata", "creationTimestamp")))
+		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.CreationTimestamp(), b.CreationTimestamp()))
 	})
 	// It is an init container from KubeVirt 1.6 on.
 	containers := append(pod.Items("spec", "containers"), pod.Items("spec", "initContainers")...)

@@ -34,7 +34,7 @@ func IsOurs(o object.Object) bool { return o.Annotation(RequestedAt) != "" }
 // NewestFirst goes by the server's clock, since those of clients may differ. Every task gets the same order.
 func NewestFirst(a, b object.Object) int {
 	return cmp.Or(
-		cmp.Compare(b.String("metadata", "creationTimestamp"), a.String("metadata", "creationTimestamp")),
+		cmp.Compare(b.CreationTimestamp(), a.CreationTimestamp()),
 		cmp.Compare(b.Annotation(RequestedAt), a.Annotation(RequestedAt)),
 		cmp.Compare(b.Name(), a.Name()))
 }

@@ -44,8 +44,9 @@ func WithMembers(judged verdict.Verdict, members []object.Object) (verdict.Verdi
 	if judged.State == verdict.Done {
 		return judged, nil
 	}
-	created := func(o object.Object) string { return o.String("metadata", "creationTimestamp") }
-	members = slices.SortedStableFunc(slices.Values(members), func(a, b object.Object) int { return cmp.Compare(created(b), created(a)) })
+	members = slices.SortedStableFunc(slices.Values(members), func(a, b object.Object) int {
+		return cmp.Compare(b.CreationTimestamp(), a.CreationTimestamp())
+	})
 	for _, member := range members {
 		own := Rule{AsDeclared: true}.Judge(member)
 		if own.State == verdict.Done || member.Deleting() {
