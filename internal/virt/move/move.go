@@ -140,8 +140,10 @@ func guestObstacle(p power.Pair, cluster live.Cluster) error {
 	// An earlier move leaves that condition once the strategy is cleared. From 1.8 it goes when the strategy is back.
 	passing := !cluster.Before(8) && slices.ContainsFunc(vmspec.Volumes(p.VM), func(volume object.Object) bool { return vmspec.IsMoved(vmspec.PVCOf(volume)) })
 	switch {
+	case p.VMI == nil || status.Finished(p.VMI):
+		return errors.New("it is about to start")
 	case !p.Staying() || status.Phase(p.VMI) != kubevirtv1.Running || status.Paused(p.VMI):
-		return fmt.Errorf("it is %s", cmp.Or(map[string]string{"stopped": "about to start"}[p.Power()], p.Power()))
+		return fmt.Errorf("it is %s", p.Power())
 	case Copying(p.VMI) || TakenUp(p.VMI) != nil:
 		return ErrMigrating
 	case vmspec.RestartRequired(p.VM) && !passing, differences(p.VMI.Items("spec", "volumes"), p.VM) != nil:
@@ -168,9 +170,9 @@ func diskObstacle(p power.Pair, name string, cluster live.Cluster) error {
 		return errors.New("KubeVirt migrates a hotpluggable volume only from version 1.5")
 	}
 	for _, volume := range p.VMI.Items("status", "volumeStatus") {
-		other, claim := volume.String("name"), volume.Map("persistentVolumeClaimInfo")
+		other, pvc := volume.String("name"), volume.Map("persistentVolumeClaimInfo")
 		// The PVC of a persistent TPM or EFI store has a status but no volume, and KubeVirt sees to it.
-		if other != name && GuestDisk(p.VMI, other) != "" && claim != nil && !slices.Contains(claim.Strings("accessModes"), string(corev1.ReadWriteMany)) {
+		if other != name && GuestDisk(p.VMI, other) != "" && pvc != nil && !slices.Contains(pvc.Strings("accessModes"), string(corev1.ReadWriteMany)) {
 			return fmt.Errorf("its volume %s is not ReadWriteMany, so the guest cannot go to another node without it", other)
 		}
 	}
