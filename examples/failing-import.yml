@@ -1,6 +1,6 @@
 ---
 # CDI retries a failing import for ever, and erases the error at each restart.
-# The task fails at the third restart with the importer's own error, and tells that it left a volume behind.
+# The task fails at the third restart with the importer's own error, and says that it left the DataVolume behind.
 - name: Import an image that is not there
   hosts: localhost
   gather_facts: false

@@ -1,7 +1,7 @@
 ---
-# Changes a running virtual machine, and puts it back, disks included, if it does not come up again.
+# Changes a running VM, and puts it back, disks included, if it does not come up again.
 # Tasks that patch the guest itself belong in the same block.
-- name: Patch a virtual machine, with a way back
+- name: Patch a VM, with a way back
   hosts: localhost
   gather_facts: false
   vars:
@@ -25,7 +25,7 @@
 
     - name: Patch, or go back
       block:
-        - name: Change the machine and restart it
+        - name: Change the VM and restart it
           virtgo.kubevirt.kubevirt_vm:
             namespace: "{{ vm_namespace }}"
             name: "{{ vm_name }}"

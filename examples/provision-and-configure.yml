@@ -1,9 +1,9 @@
 ---
-# Creates a virtual machine and configures it over SSH, through the API server: the controller
+# Creates a VM and configures it over SSH, through the API server: the controller
 # needs no route to the guest. A second run changes nothing.
 #
 #   ansible-playbook examples/provision-and-configure.yml -e vm_namespace=default
-- name: Provision a virtual machine
+- name: Provision a VM
   hosts: localhost
   gather_facts: false
   vars:
@@ -11,7 +11,7 @@
     guest_user: fedora
     private_key_file: ~/.ssh/id_ed25519
   tasks:
-    - name: Start a virtual machine that admits your key
+    - name: Start a VM that admits your key
       virtgo.kubevirt.kubevirt_vm:
         name: web
         namespace: "{{ vm_namespace }}"

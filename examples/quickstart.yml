@@ -1,9 +1,9 @@
 ---
-# Imports a disk, starts a virtual machine on it and prints its address. A second run changes nothing.
+# Imports a disk, starts a VM on it and prints its address. A second run changes nothing.
 # It needs KubeVirt, CDI and a default storage class, and uses your current kubeconfig:
 #
 #   ansible-playbook examples/quickstart.yml -e vm_namespace=default
-- name: Start a virtual machine on an imported disk
+- name: Start a VM on an imported disk
   hosts: localhost
   gather_facts: false
   vars:
@@ -20,7 +20,7 @@
             url: "{{ image_url }}"
         wait: true
 
-    - name: Start a virtual machine on it
+    - name: Start a VM on it
       virtgo.kubevirt.kubevirt_vm:
         name: quickstart
         namespace: "{{ vm_namespace }}"

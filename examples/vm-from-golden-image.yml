@@ -1,12 +1,12 @@
 ---
 # Clones a golden image from another namespace, and boots it on a Multus bridge with a fixed MAC and address.
-# It needs that claim, the right to clone it, and a NetworkAttachmentDefinition. Look before you leap:
+# It needs that PVC, the permission to clone it, and a NetworkAttachmentDefinition. To preview it:
 #
 #   ansible-playbook examples/vm-from-golden-image.yml --check --diff
 #
 # With -e instancetype=u1.medium the task also names an instancetype. That conflicts with
 # its own CPU and memory, and check mode says which fields.
-- name: Create a virtual machine from a golden image
+- name: Create a VM from a golden image
   hosts: localhost
   gather_facts: false
   vars:
@@ -17,7 +17,7 @@
     cores: 2
     mac_address: "02:00:00:00:00:10"
   tasks:
-    - name: Create the virtual machine and wait until it is ready
+    - name: Create the VM and wait until it is ready
       virtgo.kubevirt.kubevirt_vm:
         name: app
         namespace: "{{ vm_namespace }}"

@@ -1,7 +1,7 @@
 ---
-# Waits until a number of instances with one label are ready. In a pod, such as a
+# Waits until a number of VMIs with one label are ready. In a pod, such as a
 # pipeline's, it uses the pod's service account, which needs docs/roles/vmi_info.yml.
-- name: Wait for a set of instances
+- name: Wait for a set of VMIs
   hosts: localhost
   gather_facts: false
   vars:

@@ -8,7 +8,7 @@ rules:
   - apiGroups: [upload.cdi.kubevirt.io]
     resources: [uploadtokenrequests]
     verbs: [create]
-  # patch changes labels or the size, and binds a claim that waits for its first consumer.
+  # patch changes labels or the size, and binds a PVC that waits for its first consumer.
   # Without list and watch, a wait polls.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]

@@ -1,7 +1,7 @@
-# The rights follow the kinds in the task: list yours under resources. Namespaces,
+# The permissions follow the kinds in the task: list yours under resources. Namespaces,
 # CustomResourceDefinitions and other cluster-wide kinds need the same verbs in a ClusterRole.
 # Optional, for a wait: list on events adds recent warnings to a failure; list and watch on
-# a workload's pods, machines or instances name the one that holds it up.
+# a workload's pods, VMs or VMIs name the one that holds it up.
 # Optional: list and watch on a pool's VMs or a replica set's VMIs, to wait until they are gone;
 # get on an owner that a manifest names, to see that it exists. Without them the task warns.
 # label_selectors and delete_all need list when they stand in for a name.
@@ -51,7 +51,7 @@ kind: ClusterRole
 metadata:
   name: kubevirt-resource
 rules:
-  # Only to wait for a claim whose class binds on first use.
+  # Only to wait for a PVC whose class binds on first use.
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [get]

@@ -1,6 +1,6 @@
 # Optional: list on events, and get, list and watch on datavolumes.cdi.kubevirt.io, let a wait name a missing
 # Secret or the importer's own error, and add recent warnings to a failure.
-# Cloning a disk from another namespace needs the right to do so there.
+# Cloning a disk from another namespace needs the permission to do so there.
 # Get on nodes, in a ClusterRole, tells whether the guest's node meets a new nodeSelector or affinity; without it, a rule
 # that the guest was not placed under counts as pending. List on nodes, and on pods for pod affinity, checks a migration beforehand.
 # Optional: list on pods, and get on pods/log and on VMIs, add console_log to a failed wait for a guest.
@@ -17,7 +17,7 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstances]
     verbs: [get, list, watch]
-  # Only for the power states, restart_if_required, and starting a described machine under Manual or RerunOnFailure.
+  # Only for the power states, restart_if_required, and starting a described VM under Manual or RerunOnFailure.
   # running and run_strategy need none of these.
   - apiGroups: [subresources.kubevirt.io]
     resources:

@@ -1,7 +1,6 @@
 # A search without a namespace needs this rule in a ClusterRole.
 # Optional: list on events lets a wait name a missing Secret, and adds recent warnings to a failure.
-# List on nodes, in a ClusterRole, lets a summary
-# tell whether a guest's node meets a new nodeSelector or affinity.
+# List on nodes, in a ClusterRole, lets a summary tell whether a guest's node meets a new nodeSelector or affinity.
 # Optional: list on pods, and get on pods/log and on VMIs, add console_log to a failed wait for a guest.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

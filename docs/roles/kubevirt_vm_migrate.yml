@@ -10,7 +10,7 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstancemigrations]
     verbs: [get, list, watch, create, delete]
-  # Where the guest is and whether it can move; the VM tells a stopped machine from a missing one.
+  # Where the guest is and whether it can move; the VM tells a stopped VM from a missing one.
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstances, virtualmachines]
     verbs: [get]

@@ -9,7 +9,7 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [get, list, watch, create, patch, delete]
-  # list is only for KubeVirt 1.6, to see that no other machine has the same host name.
+  # list is only needed before KubeVirt 1.7, to see that no other VM has the same host name.
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines]
     verbs: [get, list]

@@ -1,5 +1,5 @@
 ---
-# What an Ansible operator does to run one virtual appliance. It needs the rights in ../rbac.yml.
+# What an Ansible operator does to run one virtual appliance. It needs the permissions in ../rbac.yml.
 
 - name: Wait until KubeVirt is deployed
   virtgo.kubevirt.kubevirt_resource_info:
@@ -14,7 +14,7 @@
     namespace: "{{ appliance_namespace }}"
     template: parts.yml.j2
 
-- name: Create the virtual machine and wait until its service answers
+- name: Create the VM and wait until its service answers
   virtgo.kubevirt.kubevirt_resource:
     namespace: "{{ appliance_namespace }}"
     template: machine.yml.j2
