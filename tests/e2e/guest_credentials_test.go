@@ -58,7 +58,8 @@ func TestGuestCredentialsFromFirstKeyToRevocation(t *testing.T) {
 	h.Run(credentialsModule, grant(h, "", two), as).Unchanged().Equal("delivery", "on_its_way")
 	assert.Equal(t, one+"\n"+two+"\n"+three+"\n", stored(0, "authorized_keys"))
 	h.Run(credentialsModule, grant(h, "exclusive: true", three, two), as).Changed().Equal("ssh_keys", []string{three, two})
-	h.Run(credentialsModule, grant(h, "state: absent", two), as).Changed().Equal("ssh_keys", []string{three})
+	h.Run(credentialsModule, grant(h, "exclusive: true, guest_password: "+planted), as).Unchanged().Warned("exclusive has no effect")
+	h.Run(credentialsModule, grant(h, "state: absent, exclusive: true", two), as).Changed().Equal("ssh_keys", []string{three}).Warned("exclusive has no effect")
 	for _, nothing := range []any{"", []string{}, []string{" "}} {
 		h.Run(credentialsModule, overlaid(grant(h, "state: absent"), harness.Args{"ssh_keys": nothing}), as).Unchanged()
 	}

@@ -92,6 +92,9 @@ func Run(ctx context.Context, t *task.Task, opts Options, grants []access.Grant,
 	j := &job{Task: t, opts: opts, out: out, ref: virt.VMs.Named(opts.Namespace, opts.VM)}
 	out.Secrets = []string{}
 	defer func() { out.Timing = t.Timing() }()
+	if opts.Exclusive && (opts.State == "absent" || opts.SSHKeys == nil) {
+		t.Warn("exclusive has no effect without ssh_keys and state: present, so it removes no key")
+	}
 	if j.vm, err = t.Require(ctx, j.ref); err != nil {
 		return err
 	}
