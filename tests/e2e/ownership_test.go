@@ -154,3 +154,24 @@ func TestTheLauncherThatAMigrationHasLeftHoldsNoDiskBack(t *testing.T) {
 	runPVC(h, task).OK()
 	assert.Nil(t, h.Find(harness.PVC, "old"))
 }
+
+func TestASharedDiskSurvivesItsPool(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	h.Create(`{apiVersion: pool.kubevirt.io/v1beta1, kind: VirtualMachinePool, metadata: {name: set}, spec: {replicas: 2, selector: {matchLabels: {a: b}},
+		virtualMachineTemplate: {metadata: {labels: {a: b}}, spec: {runStrategy: Halted,
+			dataVolumeTemplates: [{metadata: {name: data}, spec: {source: {blank: {}}, storage: {resources: {requests: {storage: 1Gi}}}}}],
+			template: {metadata: {labels: {a: b}}, spec: {domain: {memory: {guest: 64Mi}, devices: {}}, volumes: [{name: data, dataVolume: {name: data}}]}}}}}}`)
+	h.WaitFor(harness.DataVolume, "data-0", "status.phase", "Succeeded")
+	h.WaitFor(harness.DataVolume, "data-1", "status.phase", "Succeeded")
+	const attach = `{name: %s, state: %s, memory: 64Mi, disks: [{name: other, volume: {dataVolume: {name: %s}}}]}`
+	h.Run(vmModule, fmt.Sprintf(attach, "b", "stopped", "data-0")).Changed()
+	h.Run(vmModule, fmt.Sprintf(attach, "set-0", "patched", "data-1")).Changed()
+
+	runs := h.FourRuns(resourceModule, `{kind: VirtualMachinePool, name: set, state: absent, wait: true}`)
+	for _, run := range []*harness.Result{runs.Check, runs.Real} {
+		run.Equal("deleted_volumes", []string{"data-1"}).Equal("released_volumes", []string{"data-0"}).Warned("/b uses it")
+	}
+	h.WaitGone(harness.PVC, "data-1")
+	h.WaitFor(harness.DataVolume, "data-0", "metadata.ownerReferences[*].name", []string{"data-0"})
+}

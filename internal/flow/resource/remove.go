@@ -28,7 +28,7 @@ func (r *run) remove(ctx context.Context, e *entry) error {
 	if !r.passesSelectors(e, stored) {
 		return nil
 	}
-	if e.isVM() {
+	if e.isVM() || e.is("pool.kubevirt.io", "VirtualMachinePool") {
 		e.outcome, e.disks, err = r.survey.DeleteVM(ctx, r.Task, e.ref, stored, r.opts.DeleteOptions)
 		return err
 	}

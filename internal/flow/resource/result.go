@@ -21,9 +21,9 @@ type Result struct {
 	Duration *int `json:"duration,omitempty"`
 	// The volumes of a single VirtualMachine that stay although the definition says otherwise: hot-plugged or restored ones.
 	KeptVolumes []string `json:"kept_volumes,omitempty"`
-	// The disks that are deleted together with a single VirtualMachine.
+	// The disks that are deleted together with a single VirtualMachine or VirtualMachinePool.
 	DeletedVolumes []string `json:"deleted_volumes,omitempty"`
-	// The PVCs of a single deleted VirtualMachine that survive it, because something else uses them.
+	// The PVCs of a single deleted VirtualMachine or VirtualMachinePool that survive it, because something else uses them.
 	ReleasedVolumes []string `json:"released_volumes,omitempty"`
 	// The failure that `continue_on_error` passed over, for a single object: its `msg`, and the `status` and `reason` of a refusal.
 	Error map[string]any `json:"error,omitempty"`

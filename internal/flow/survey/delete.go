@@ -16,7 +16,7 @@ import (
 // Fate is what became of the disks of a deleted VM. Both lists are nil unless the delete took effect, or may have.
 type Fate struct{ Deleted, Released []string }
 
-// DeleteVM is [apply.Writer.Delete] for a VM. The disks that others need are released from it, and survive.
+// DeleteVM is [apply.Writer.Delete] for a VM, or for a pool, which takes its VMs along. The disks that others need are released, and survive.
 func (s *Survey) DeleteVM(ctx context.Context, t *task.Task, ref object.Ref, stored object.Object, opts *apply.DeleteOptions) (apply.Outcome, Fate, error) {
 	untouched := apply.Outcome{Method: object.Deleted, Before: stored, Object: stored}
 	deletion := ownership.Deletion{Deleted: []string{}}
@@ -50,7 +50,8 @@ func (s *Survey) DeleteVM(ctx context.Context, t *task.Task, ref object.Ref, sto
 		}
 		t.Warnf("%s: its disk %s is kept, because %s; it no longer belongs to any VM, and kubevirt_pvc deletes it", ref, name, whyKept(disk))
 		// The anchor alone keeps the disk too, so a task that ends here loses nothing.
-		if err == nil {
+		// A pool's VM outlasts the pool for a moment, in which it would adopt a disk that has no anchor.
+		if err == nil && ref.Kind == virt.VMs.Kind {
 			err = release(ctx, t, disk.Object, stored)
 		}
 	}
@@ -68,8 +69,37 @@ func orphans(opts *apply.DeleteOptions) bool {
 	return opts != nil && opts.PropagationPolicy == "Orphan"
 }
 
-// deletion asks about users only if the VM owns a disk.
-func (s *Survey) deletion(ctx context.Context, t *task.Task, ref object.Ref, vm object.Object) (ownership.Deletion, error) {
+// deletion sums up the VMs that go with a VM or a pool.
+func (s *Survey) deletion(ctx context.Context, t *task.Task, ref object.Ref, stored object.Object) (ownership.Deletion, error) {
+	if ref.Kind == virt.VMs.Kind {
+		return s.deletionOf(ctx, t, ref, stored, nil)
+	}
+	view, err := s.Read(ctx, t, ref.Namespace, virt.VMs)
+	if err != nil {
+		return ownership.Deletion{}, err
+	}
+	if len(vmspec.TemplatedDisks(stored.Map("spec", "virtualMachineTemplate"))) > 0 {
+		view.WarnIfPartial(t, ref, inexact)
+	}
+	sum := ownership.Deletion{Deleted: []string{}}
+	for _, vm := range view.All(virt.VMs) {
+		if !ownership.Owns(stored, vm) {
+			continue
+		}
+		deletion, err := s.deletionOf(ctx, t, ref, vm, stored)
+		if err != nil {
+			return ownership.Deletion{}, err
+		}
+		sum.Deleted, sum.Shared = append(sum.Deleted, deletion.Deleted...), append(sum.Shared, deletion.Shared...)
+	}
+	slices.Sort(sum.Deleted)
+	return sum, nil
+}
+
+const inexact = "deleted_volumes may not be exact, and a disk that something else uses may go with the VM"
+
+// deletionOf asks about users only if the VM owns a disk. pool is nil unless the VM goes with its pool.
+func (s *Survey) deletionOf(ctx context.Context, t *task.Task, ref object.Ref, vm, pool object.Object) (ownership.Deletion, error) {
 	view, err := s.Read(ctx, t, ref.Namespace, ownership.DiskKinds()...)
 	if err != nil {
 		return ownership.Deletion{}, err
@@ -82,9 +112,11 @@ func (s *Survey) deletion(ctx context.Context, t *task.Task, ref object.Ref, vm 
 	}
 	// Only an edit can have detached a disk that the VM still owns, and every edit of the spec raises the generation.
 	if len(ownership.Mounted(vmspec.Volumes(vm))) > 0 || vm.Generation() > 1 {
-		view.WarnIfPartial(t, ref, "deleted_volumes may not be exact, and a disk that something else uses may go with the VM")
+		view.WarnIfPartial(t, ref, inexact)
 	}
-	return view.Deletion(vm, dependents, func(other object.Object) bool { return s.Leaves(ctx, t, other) }), nil
+	return view.Deletion(vm, dependents, func(other object.Object) bool {
+		return pool != nil && ownership.Owns(pool, other) || s.Leaves(ctx, t, other)
+	}), nil
 }
 
 // presumedDependents stands in for the disks that may not be listed, by what KubeVirt usually gives to a VM.
