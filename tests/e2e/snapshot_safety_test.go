@@ -275,3 +275,12 @@ func TestSnapshotOfADiskThatAwaitsItsFirstStart(t *testing.T) {
 	h.Run(vmModule, `{name: running, wait: true, disks: [{name: data, volume: {dataVolume: {name: web-root}}}]}`).Equal("restart_required", true)
 	h.Run(snapshotModule, `{vm: running, name: early}`).Failed("web-root", "restart the VM").Equal("changed", false)
 }
+
+func TestRestoreNamesWhatTheVMGotAfterTheSnapshot(t *testing.T) {
+	h := withServer(t, "Halted", "")
+	h.Run(snapshotModule, `{vm: web, name: before}`).Changed()
+	h.Run(vmModule, `{name: web, state: patched, spec: {domain: {devices: {tpm: {persistent: true}}}},
+		datavolumes: [{name: later, source: {blank: {}}, pvc: {storage: 1Gi}}]}`).Changed()
+	h.Run(snapshotModule, restoreTask, harness.Check).Changed().Equal("deleted_volumes", []string{"later"}).
+		Warned("/web no longer has its persistent TPM").Warned("got the disk later", "the restore deletes it")
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"virtgo.kubevirt/internal/flow/survey"
+	vmflow "virtgo.kubevirt/internal/flow/vm"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/ownership"
@@ -76,4 +77,11 @@ func (r *restoration) warnOfLostDisks(vm object.Object) {
 		}
 		r.Warnf("%s got the disk %s (volume %s) after the snapshot, so the restore %s it", r.vmRef(), pvc, volume.String("name"), fate)
 	}
+}
+
+// warnOfLostStores is for a persistent TPM or EFI store that the VM got after the snapshot.
+func (r *restoration) warnOfLostStores(ctx context.Context, vm object.Object) {
+	restored := vm.Clone()
+	restored.Set(r.content.VM()["spec"], "spec")
+	vmflow.WarnOfLostStores(ctx, r.Task, vm, restored)
 }

@@ -68,6 +68,7 @@ func (r *restoration) run(ctx context.Context) error {
 	}
 	r.warnOfDoubt("")
 	r.warnOfLostDisks(pair.VM)
+	r.warnOfLostStores(ctx, pair.VM)
 
 	if err := r.stop(ctx, pair); err != nil {
 		return r.leftHalted(err)
