@@ -133,7 +133,8 @@ func (w Wanted) attachingOnce(before object.Object) Wanted {
 		volume := w.attaching(next.dataVolume, before)
 		switch name := volumes.nameOf(volume); {
 		case volume == nil, name == next.list.nameOf(next.item) && volume["dataVolume"] != nil:
-		case next.list == volumes:
+		// The volume of a moved disk stays in the task, which is how its template follows the move.
+		case next.list == volumes && PVCOf(volume) == next.dataVolume:
 			continue
 		default:
 			next.item = next.item.Clone()
@@ -145,7 +146,7 @@ func (w Wanted) attachingOnce(before object.Object) Wanted {
 	return w
 }
 
-// attaching returns the volume that is on a PVC without the help of the datavolumes option, or nil.
+// attaching returns the volume that is on a PVC, or else on its moved copy, without the help of the datavolumes option, or nil.
 func (w Wanted) attaching(pvc string, before object.Object) object.Object {
 	if own := volumes.find(before, VolumeName(pvc)); PVCOf(own) == pvc {
 		return own
@@ -165,6 +166,11 @@ func (w Wanted) attaching(pvc string, before object.Object) object.Object {
 		}
 	}
 	if i := slices.IndexFunc(candidates, func(volume object.Object) bool { return PVCOf(volume) == pvc }); i >= 0 {
+		return candidates[i]
+	}
+	if i := slices.IndexFunc(candidates, func(volume object.Object) bool {
+		return MovedFrom(PVCOf(volume), pvc) && attaches(before, PVCOf(volume))
+	}); i >= 0 {
 		return candidates[i]
 	}
 	return nil

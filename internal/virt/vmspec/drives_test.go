@@ -73,3 +73,20 @@ func TestAVMsOwnTaskDuringAMove(t *testing.T) {
 		assert.Equal(t, want, [2]string{PVCOf(Volume(vm, "root")), vm.String("spec", "updateVolumesStrategy")}, condition)
 	}
 }
+
+func TestDataVolumesFollowAMove(t *testing.T) {
+	const copied, item = "data-moved-0a1b2c3d", "datavolumes: [{name: data, source: {blank: {}}}]"
+	for _, volume := range []string{"data", "other"} {
+		stored := merge(t, item+", disks: [{name: "+volume+", volume: {dataVolume: {name: data}}}]", nil).Object
+		Repoint(stored, volume, object.Object{"metadata": map[string]any{"name": copied}})
+		assert.Equal(t, stored["spec"], merge(t, item, stored).Object["spec"], "the old disk is not attached beside its copy")
+
+		removed := merge(t, "datavolumes: [{name: data, state: absent}]", stored)
+		if volume == "data" {
+			assert.Equal(t, []string{copied}, removed.Released)
+			assert.Empty(t, TemplatedDisks(removed.Object))
+		} else {
+			assert.Contains(t, strings.Join(removed.Warnings(stored, removed.Object), ""), "add {name: other, state: absent} to disks")
+		}
+	}
+}

@@ -155,9 +155,10 @@ func TestDisks(t *testing.T) {
 	const root = "{name: root, dataVolume: {name: web-root}}"
 	attached := devices("disks: [{name: root, disk: {bus: sata}}]") + ", volumes: [" + root + "]"
 	checkEdits(t, map[string]edit{
-		"blanks are not given":      {attached, "disks: [{name: root, serial: '', bootOrder: '', disk: {bus: ''}, volume: {containerDisk: {image: ''}}}]", "", ""},
-		"the last disk to boot":     {attached, "disks: [{name: root, state: absent}]", devices(""), "nothing to boot from"},
-		"a PVC's name is no disk's": {attached, "disks: [{name: web-root, state: absent}]", "", "web-root is the PVC of the disk root"},
+		"blanks are not given":        {attached, "disks: [{name: root, serial: '', bootOrder: '', disk: {bus: ''}, volume: {containerDisk: {image: ''}}}]", "", ""},
+		"the last disk to boot":       {attached, "disks: [{name: root, state: absent}]", devices(""), "nothing to boot from"},
+		"a PVC's name is no disk's":   {attached, "disks: [{name: web-root, state: absent}]", "", "web-root is the PVC of the disk root"},
+		"nor a disk's a DataVolume's": {attached, "datavolumes: [{name: root, state: absent}]", "", "add {name: root, state: absent} to disks"},
 		"a hot-plug spells no disks": {
 			"volumes: [" + root + "]", "disks: [{name: a, volume: {dataVolume: {name: '{vm}-a', hotpluggable: true}}}]",
 			devices("disks: [{name: a}]") + ", volumes: [" + root + ", {name: a, dataVolume: {name: web-a, hotpluggable: true}}]", "",

@@ -77,11 +77,15 @@ func (w Wanted) removeItems(vm, stored object.Object, merged *Merged) {
 		for _, volume := range volumes.items(vm) {
 			name := volumes.nameOf(volume)
 			switch {
-			case gone.covers(volumes, volume), gone.list == templates && name == VolumeName(gone.name) && isRestored(vm, volume):
+			case gone.covers(volumes, volume), gone.list == templates && name == VolumeName(gone.name) && Replaces(vm, volume, gone.name):
 				detach(vm, name)
 				left = append(left, PVCOf(volume))
 			case gone.list == disks && PVCOf(volume) == gone.name && disks.find(stored, gone.name) == nil:
 				merged.notef("%s removes nothing: %s is the PVC of the disk %s, so give that name", gone.option, gone.name, name)
+			case gone.list == templates && (name == gone.name || MovedFrom(PVCOf(volume), gone.name)) && !attaches(stored, gone.name) &&
+				!slices.Contains(volumes.names(w.given(volumes)), name):
+				merged.notef("%s removes nothing: the volume %s is not on a DataVolume of that name; if that volume is meant, add {name: %[2]s, state: absent} to disks",
+					gone.option, name)
 			}
 		}
 		if gone.list == disks {
