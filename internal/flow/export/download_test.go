@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"virtgo.kubevirt/internal/kube/apply"
+	"virtgo.kubevirt/internal/kube/wait"
+	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt/exports"
 	"virtgo.kubevirt/tests/tasktest"
 )
@@ -50,4 +53,16 @@ func TestAnAnswerThatIsNotTheDiskIsRefused(t *testing.T) {
 		assert.ErrorContains(t, j.fetch(t.Context(), &connection{link: link, transport: &http.Transport{}}, server{}, func() {}), c.want)
 		require.NoError(t, file.Close())
 	}
+}
+
+func TestADownloadShowsProgress(t *testing.T) {
+	file, err := openPartial(filepath.Join(t.TempDir(), "disk.img"))
+	require.NoError(t, err)
+	defer file.Close()
+	var lines []string
+	whole := task.Task{Writer: apply.Writer{Changes: &apply.ChangeSet{}}, Waiting: wait.Options{Progress: true}}
+	j := &job{Task: whole.Part(func(line string) { lines = append(lines, line) }), out: &Result{}, file: file}
+	require.NoError(t, j.receive(bytes.NewReader(make([]byte, 4*chunkSize)), 4*chunkSize, func() {}))
+	require.NotEmpty(t, lines)
+	assert.Contains(t, lines[0], "of 1 MiB (25%)")
 }
