@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -39,6 +40,8 @@ func TestDiskIsCreatedGrownAndDeleted(t *testing.T) {
 	h.Run(vmModule, serverTask("web", "Always", "standard")).Unchanged()
 
 	h.Run(diskModule, `{vm: web, volume: more, size: 1Gi, storage_class_name: nothing}`).Failed("no storage class nothing").Equal("changed", false)
+	h.Run(diskModule, `{vm: web, name: root, state: absent}`).Unchanged().Warned("give volume in place of name")
+	h.Run(diskModule, `{vm: web, volume: web-data, state: absent}`).Unchanged().Warned("is in its volume data")
 	h.Run(diskModule, `{vm: web, volume: rot}`).Failed("no volume rot", "root")
 	h.Run(diskModule, `{vm: web, volume: init, size: 1Gi}`).Failed("is not a PVC")
 	h.Run(diskModule, `{vm: web, name: root, size: 1Gi}`).Failed("something else").Equal("changed", false)
@@ -324,4 +327,26 @@ func TestVMWaitLastsThroughAStorageMigration(t *testing.T) {
 
 	h.Run(vmModule, `{name: web, state: stopped, wait: true}`).Changed()
 	h.Run(vmModule, strings.Replace(onDisk("fourth", "wait: true"), "Always", "Halted", 1), harness.Check).Changed().Warned("does not copy")
+}
+
+func TestResourceWaitLastsThroughAStorageMigration(t *testing.T) {
+	h := withServer(t, "Always", "standard")
+	onDisk := func(name, strategy string) string {
+		return fmt.Sprintf(`{kind: VirtualMachine, name: web, wait: true, json_patch: [
+			{op: add, path: /spec/updateVolumesStrategy, value: Migration}, {op: replace, path: /spec/runStrategy, value: %s},
+			{op: replace, path: /spec/dataVolumeTemplates/0/metadata/name, value: %s},
+			{op: replace, path: /spec/template/spec/volumes/0/dataVolume/name, value: %[2]s}]}`, strategy, name)
+	}
+	h.Run(resourceModule, onDisk("second", "Halted"), harness.Check).Changed().Warned("does not copy")
+	h.Run(resourceModule, onDisk("second", "Always")).Changed().Hides("copied its disks", "only in a live migration")
+	vmi := h.Get(harness.VMI, "web")
+	assert.Equal(t, "second", vmi.Text("spec.volumes[name=root].dataVolume.name"))
+	assert.True(t, vmi.Bool("status.migrationState.completed"))
+	assert.False(t, vmi.Has("status.migratedVolumes"))
+
+	h.Run(resourceModule, onDisk("third", "Always"), harness.As(h.LeastPrivileged(resourceModule))).Changed().Warned("get virtualmachineinstances")
+	h.WaitFor(harness.VM, "web", "status.conditions[type=VolumesChange].status", "True")
+	h.Run(resourceModule, onDisk("third", "Always"), harness.As(h.ServiceAccount(
+		harness.Allow("kubevirt.io", "virtualmachines virtualmachineinstances", "get list watch"),
+	))).Unchanged().Warned("nothing starts one")
 }

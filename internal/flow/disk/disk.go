@@ -78,6 +78,7 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.read(ctx); err != nil || j.pair.VM == nil {
 		return j.predict(ctx, err)
 	}
+	j.warnOfMixUp()
 	if j.DeleteData {
 		return j.destroy(ctx)
 	}
@@ -101,6 +102,21 @@ func (j *job) predict(ctx context.Context, err error) error {
 		return fmt.Errorf("cannot %s: %w", j.step(), missing)
 	}
 	return err
+}
+
+// warnOfMixUp is for a task that finds nothing to take out because it has a volume's name for its PVC's, or the other way round.
+func (j *job) warnOfMixUp() {
+	if !j.removes() || j.attached(j.pair.VM) != nil {
+		return
+	}
+	for _, volume := range vmspec.Volumes(j.pair.VM) {
+		switch name, pvc := volume.String("name"), vmspec.PVCOf(volume); {
+		case name == j.Name && j.Volume == "":
+			j.Warnf("%s keeps its volume %s, which is not on a PVC of that name; if that volume is meant, give volume in place of name", j.ref(), name)
+		case pvc != "" && (pvc == j.Name || pvc == j.Volume && j.Name == ""):
+			j.Warnf("%s keeps the disk %s, which is in its volume %s and not in %s", j.ref(), pvc, name, j.Volume)
+		}
+	}
 }
 
 // converge brings the VM's spec, and then its guest, to what is wanted.

@@ -58,6 +58,11 @@ func (r *run) apply(ctx context.Context, e *entry) error {
 		return fmt.Errorf("cannot set the status of %s: it does not exist", e.ref)
 	}
 	r.reportVM(e)
+	if !r.Waits() {
+		if err := r.seeToMoves(ctx, r.Waiter, e); err != nil {
+			return err
+		}
+	}
 	return r.writeStatus(ctx, e)
 }
 

@@ -168,6 +168,9 @@ func (r *run) await(ctx context.Context, waiter *wait.Waiter, e *entry) (err err
 		}
 		return r.awaitGuests(ctx, waiter, e, e.outcome.Before, 0)
 	}
+	if err := r.seeToMoves(ctx, waiter, e); err != nil {
+		return err
+	}
 	watcher := info.Watcher{Task: r.Task, Waiter: waiter, Rule: info.RuleFor(ctx, r.Task, e.ref.Resource, r.opts.WaitCondition, &r.classes)}
 	watcher.Rule.AsDeclared = true
 	if e.outcome.Object, err = watcher.Until(ctx, e.ref, e.outcome.Object); err != nil {

@@ -12,6 +12,7 @@ import (
 	"virtgo.kubevirt/internal/kube/apply"
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
+	"virtgo.kubevirt/internal/kube/wait"
 	"virtgo.kubevirt/internal/virt/schema"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
@@ -53,6 +54,17 @@ func (r *run) applyGoal(ctx context.Context, e *entry, goal apply.Goal) (outcome
 		vmflow.WarnOfLostStores(ctx, r.Task, outcome.Before, outcome.Object)
 	}
 	return outcome, err
+}
+
+// seeToMoves lets the wait for a VM last through its storage migration. A wait for a condition may well be for the start of one.
+func (r *run) seeToMoves(ctx context.Context, waiter *wait.Waiter, e *entry) (err error) {
+	if !e.isVM() || e.outcome.Predicted {
+		return nil
+	}
+	t := *r.Task
+	t.Waiter, t.Waiting.Wait = waiter, t.Waiting.Wait && r.opts.WaitCondition == nil
+	e.outcome.Object, err = vmflow.SeeToMoves(ctx, &t, e.ref, e.outcome)
+	return err
 }
 
 // forced lets a server-side apply take over other managers' fields, if force is set.

@@ -12,10 +12,27 @@ import (
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/kube/wait"
+	"virtgo.kubevirt/internal/task"
 	"virtgo.kubevirt/internal/virt/move"
 	"virtgo.kubevirt/internal/virt/power"
 	"virtgo.kubevirt/internal/virt/vmspec"
 )
+
+// SeeToMoves treats the storage migration of a VM that another flow has written as [Run] would. It returns the VM as it was last seen.
+func SeeToMoves(ctx context.Context, t *task.Task, ref object.Ref, outcome apply.Outcome) (object.Object, error) {
+	r := &run{Control: NewControl(t, ref, nil), job: &Job{Request: &vmspec.Request{State: power.Present}}, result: &Result{}}
+	defer r.Close()
+	r.assume(outcome)
+	err := r.seeToMoves(ctx, outcome)
+	switch {
+	case err != nil || r.stranded == "" || !t.Waiting.Wait:
+	case r.pair.Estimated():
+		t.Warnf("%s may not have copied its disks yet; to wait for its storage migration, the task needs the permission to get virtualmachineinstances", ref)
+	case t.Waits() && move.TakenUp(r.pair.VMI) != nil:
+		t.Warnf("%s copies its disks only in a live migration; %s", ref, r.stranded)
+	}
+	return r.lastVM, err
+}
 
 // seeToMoves sees a storage migration to its end if the task waits. It comes before any power action,
 // since a restart would give the guest the new disks without their data.
