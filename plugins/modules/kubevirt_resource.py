@@ -387,13 +387,14 @@ kept_volumes:
   returned: when it applies
 deleted_volumes:
   description:
-    - The disks that are deleted together with a single VirtualMachine.
+    - The disks that are deleted together with a single VirtualMachine or VirtualMachinePool.
   type: list
   elements: str
   returned: when it applies
 released_volumes:
   description:
-    - The PVCs of a single deleted VirtualMachine that survive it, because something else uses them.
+    - The PVCs of a single deleted VirtualMachine or VirtualMachinePool that survive it, because something else uses
+      them.
   type: list
   elements: str
   returned: when it applies
