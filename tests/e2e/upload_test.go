@@ -170,7 +170,8 @@ func TestUploadRefusesBeforeCreating(t *testing.T) {
 		`checksum: "sha256:abc"`:                           "64 hexadecimal digits",
 		`size: null`:                                       "needs a size",
 		`size: 10GB`:                                       "write 10Gi",
-		`upload_host_ca_cert: ~/disk.img`:                  "no PEM certificate",
+		`upload_host_ca_cert: ~/page.img`:                  "no PEM certificate",
+		`upload_host_ca_cert: ~/disk.img`:                  "save it as UTF-8",
 		`upload_host: "me:MARK@127.0.0.1:1"`:               "must not hold a user",
 		`checksum: "md5:00000000000000000000000000000000"`: "so nothing was sent",
 	} {

@@ -97,15 +97,15 @@ func TestVMPredictsWhatKubeVirtWasRecordedToDo(t *testing.T) {
 						h.Run(vmModule, task, as).Failed("KubeVirt 1.5 or newer")
 						continue
 					}
-					check, real := h.Run(vmModule, task, as, harness.Check).Changed(), h.Run(vmModule, task, as).Changed()
+					check, applied := h.Run(vmModule, task, as, harness.Check).Changed(), h.Run(vmModule, task, as).Changed()
 					restarts := strings.Contains(recorded[name][i], "RestartRequired")
 					check.Equal("restart_required", restarts)
-					real.Equal("restart_required", restarts)
-					assert.Equal(t, pendingOf(real.Object), pendingOf(check.Object), "check mode, step %d", i)
+					applied.Equal("restart_required", restarts)
+					assert.Equal(t, pendingOf(applied.Object), pendingOf(check.Object), "check mode, step %d", i)
 					if version == "1.9" {
-						assert.Equal(t, pendingOnNewest[name][i], pendingOf(real.Object), "step %d", i)
+						assert.Equal(t, pendingOnNewest[name][i], pendingOf(applied.Object), "step %d", i)
 					}
-					assert.Equal(t, pendingOf(real.Object) != "", strings.Contains(fmt.Sprint(real.Get("warnings")), "has changes that"), "step %d", i)
+					assert.Equal(t, pendingOf(applied.Object) != "", strings.Contains(fmt.Sprint(applied.Get("warnings")), "has changes that"), "step %d", i)
 				}
 			})
 		}

@@ -82,8 +82,11 @@ func isDiskImage(volume object.Object) bool {
 }
 
 // hasBootSource reports whether a VM has anything that it could boot from.
-func hasBootSource(vm object.Object) bool {
+// A blank disk that the stored VM has counts, since the guest may have been installed on it.
+func hasBootSource(vm, stored object.Object) bool {
 	return vm.Get(inVMISpec("domain.firmware.kernelBoot")...) != nil ||
-		slices.ContainsFunc(volumes.items(vm), func(volume object.Object) bool { return mayBoot(vm, volume) }) ||
+		slices.ContainsFunc(volumes.items(vm), func(volume object.Object) bool {
+			return mayBoot(vm, volume) || isDiskImage(volumes.find(stored, volumes.nameOf(volume)))
+		}) ||
 		slices.ContainsFunc(interfaces.items(vm), func(nic object.Object) bool { return nic["bootOrder"] != nil })
 }

@@ -225,6 +225,10 @@ func TestTheRootDiskComesFirst(t *testing.T) {
 	}
 	made := merge(t, "memory: 1Gi, datavolumes: ["+blank+"]", nil)
 	assert.Contains(t, made.Warnings(nil, made.Object)[0], "nothing to boot from")
+
+	installed := merge(t, "memory: 1Gi, datavolumes: ["+blank+"], disks: [{name: iso, cdrom: {}, volume: {containerDisk: {image: installer}}}]", nil).Object
+	ejected := merge(t, "disks: [{name: iso, state: absent}]", installed)
+	assert.Empty(t, ejected.Warnings(installed, ejected.Object), "the blank disk may hold a system by now")
 }
 
 func TestANullThatRemovesNothingWarns(t *testing.T) {

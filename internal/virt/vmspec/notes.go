@@ -14,7 +14,7 @@ func (m *Merged) notef(format string, args ...any) {
 
 // noteMistakes notes what the cluster will accept, and the task probably did not mean.
 func (w Wanted) noteMistakes(vm, stored object.Object, merged *Merged) {
-	if !hasBootSource(vm) && (stored == nil || hasBootSource(stored)) {
+	if !hasBootSource(vm, stored) && (stored == nil || hasBootSource(stored, stored)) {
 		merged.notef("it has nothing to boot from: no containerDisk, no PVC and no DataVolume with a source")
 	}
 	if !hasMemory(vm) && (stored == nil || hasMemory(stored)) {

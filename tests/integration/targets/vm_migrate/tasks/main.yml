@@ -25,6 +25,6 @@
       - returned.results | map(attribute='changed') | list == ([false] * 4 if too_old else [true, true, false, false])
       - moved.results[1].source_node == machine.node
       - moved.results[1].target_node not in ['', machine.node]
-      - (returned.results[1].msg is defined) if too_old else returned.results[1].target_node == machine.node
+      - ((returned.results[1].msg is defined) if too_old else returned.results[1].target_node == machine.node)
   vars:
     too_old: "{{ test_version is version('1.6', '<') }}"
