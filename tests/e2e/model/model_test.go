@@ -21,7 +21,7 @@ import (
 
 const (
 	seedsVariable = "VIRTGO_MODEL_SEEDS"
-	usualSeeds    = "1-4"
+	usualSeeds    = "1-3,8"
 	// A seed goes on until so many of its tasks have changed something or were killed.
 	effectsPerSeed = 8
 	mostSteps      = 60
