@@ -26,7 +26,7 @@ func requestQueued(vm object.Object, name string) bool {
 }
 
 func statusOf(vmi object.Object, name string) object.Object {
-	if status.Finished(vmi) {
+	if vmi.Finished() {
 		return nil
 	}
 	return vmi.Item(name, "status", "volumeStatus")

@@ -11,7 +11,6 @@ import (
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/virt"
-	"virtgo.kubevirt/internal/virt/status"
 )
 
 // planMigrations picks the VMs to migrate. It writes nothing.
@@ -39,7 +38,7 @@ func (f *Fleet) planMigrations(ctx context.Context) error {
 
 	for _, picked := range listing.Items {
 		vmi, node := vmis[refOf(picked)], f.opts.SourceNode
-		if node == "" || vmi.String("status", "nodeName") == node && !status.Finished(vmi) {
+		if node == "" || vmi.String("status", "nodeName") == node && !vmi.Finished() {
 			f.members = append(f.members, f.migrant(refOf(picked), vmi))
 		}
 	}
@@ -95,7 +94,7 @@ func (f *Fleet) migrant(ref object.Ref, vmi object.Object) *member {
 // reasonNotToMove says why there is no guest that has to move.
 func reasonNotToMove(vmi object.Object) skip {
 	switch {
-	case vmi == nil || status.Finished(vmi):
+	case vmi == nil || vmi.Finished():
 		return isStopped
 	case vmi.Deleting():
 		return skip{reason: "it is shutting down"}

@@ -44,7 +44,7 @@ func (g Goal) servedBy(migration, vmi object.Object) bool {
 
 // nodeOf returns the node that the guest is on, or "".
 func nodeOf(vmi object.Object) string {
-	if status.Finished(vmi) {
+	if vmi.Finished() {
 		return ""
 	}
 	return vmi.String("status", "nodeName")
@@ -67,7 +67,7 @@ func ended(migration object.Object) bool {
 func Obstacle(vmi object.Object) error {
 	rules, err := placement.RulesOf(vmi)
 	switch {
-	case vmi == nil || status.Finished(vmi):
+	case vmi == nil || vmi.Finished():
 		return ErrNotRunning
 	case vmi.Deleting():
 		return fmt.Errorf("%w: it is shutting down", ErrNotRunning)

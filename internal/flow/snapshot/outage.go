@@ -29,7 +29,7 @@ type outage struct {
 // KubeVirt 1.4 insists on that strategy in any case.
 func newOutage(p power.Pair, restore string, insists bool) *outage {
 	strategy := status.RunStrategy(p.VM)
-	lingers := status.Finished(p.VMI) && (strategy == kubevirtv1.RunStrategyManual || strategy == kubevirtv1.RunStrategyOnce)
+	lingers := p.VMI.Finished() && (strategy == kubevirtv1.RunStrategyManual || strategy == kubevirtv1.RunStrategyOnce)
 	if p.Heading() == power.Stopped && !lingers && !insists {
 		return nil
 	}

@@ -131,7 +131,7 @@ func (c *Control) next(order order, p power.Pair) (power.Step, error) {
 }
 
 func ending(vmi object.Object) string {
-	if !status.Finished(vmi) {
+	if !vmi.Finished() {
 		return ""
 	}
 	return fmt.Sprintf(" (%s)", status.VMIReady(vmi).Summary)

@@ -143,7 +143,7 @@ func (o Object) Annotation(key string) string { return o.String("metadata", "ann
 // Deleting reports whether the object only awaits its finalizers.
 func (o Object) Deleting() bool { return o.String("metadata", "deletionTimestamp") != "" }
 
-// Finished reports whether the phase of a pod, or of a kind with the same last phases, is Succeeded or Failed.
+// Finished reports whether the phase of a pod, a VMI or another kind with the same last phases is Succeeded or Failed.
 func (o Object) Finished() bool {
 	phase := o.String("status", "phase")
 	return phase == "Succeeded" || phase == "Failed"

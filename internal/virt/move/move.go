@@ -140,7 +140,7 @@ func guestObstacle(p power.Pair, cluster live.Cluster) error {
 	// An earlier move leaves that condition once the strategy is cleared. From 1.8 it goes when the strategy is back.
 	passing := !cluster.Before(8) && slices.ContainsFunc(vmspec.Volumes(p.VM), func(volume object.Object) bool { return vmspec.IsMoved(vmspec.PVCOf(volume)) })
 	switch {
-	case p.VMI == nil || status.Finished(p.VMI):
+	case p.VMI == nil || p.VMI.Finished():
 		return errors.New("it is about to start")
 	case !p.Staying() || status.Phase(p.VMI) != kubevirtv1.Running || status.Paused(p.VMI):
 		return fmt.Errorf("it is %s", p.Power())

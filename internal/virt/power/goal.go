@@ -92,7 +92,7 @@ func (g Goal) up(p Pair) (Step, error) {
 	case p.startQueued(), strategy == kubevirtv1.RunStrategyAlways, strategy == kubevirtv1.RunStrategyWaitAsReceiver:
 		return Step{}, nil
 	case strategy == kubevirtv1.RunStrategyOnce:
-		if status.Finished(p.VMI) && !p.VMI.Deleting() {
+		if p.VMI.Finished() && !p.VMI.Deleting() {
 			return Step{}, fmt.Errorf("it has run (its VMI ended as %s), and run strategy Once does not start it again; give another run_strategy",
 				status.Phase(p.VMI))
 		}

@@ -94,7 +94,7 @@ func (p Pair) startQueued() bool { return status.Requested(p.VM, kubevirtv1.Star
 
 func (p Pair) stopQueued() bool { return status.Requested(p.VM, kubevirtv1.StopRequest) }
 
-func (p Pair) live() bool { return p.VMI != nil && !status.Finished(p.VMI) }
+func (p Pair) live() bool { return p.VMI != nil && !p.VMI.Finished() }
 
 // Staying reports whether the VMI is live and nothing is going to stop it.
 func (p Pair) Staying() bool {
@@ -105,7 +105,7 @@ func (p Pair) Staying() bool {
 }
 
 func (p Pair) ranOnce() bool {
-	return p.strategy() == kubevirtv1.RunStrategyOnce && status.Finished(p.VMI) && !p.VMI.Deleting()
+	return p.strategy() == kubevirtv1.RunStrategyOnce && p.VMI.Finished() && !p.VMI.Deleting()
 }
 
 // rerunning reports whether KubeVirt is about to queue a start, because the VMI failed by itself.

@@ -31,7 +31,7 @@ func Migration(migration object.Object) verdict.Verdict {
 		return verdict.Failedf("the migration has been deleted")
 	// The nodes and the cause of a failure are copied in one update after the final
 	// phase. The controller drops its finalizer after that, and also if there are none.
-	case (phase == "Succeeded" || phase == "Failed") && !aborted && !state.Bool("completed") && !state.Bool("failed") && heldByController(migration):
+	case migration.Finished() && !aborted && !state.Bool("completed") && !state.Bool("failed") && heldByController(migration):
 		return verdict.Pendingf("the migration is %s, and its details are being recorded", phase).At(phase)
 	case phase == "Succeeded" && state.String("targetNode") != "":
 		return verdict.Donef("the VMI has moved from node %s to node %s", state.String("sourceNode"), state.String("targetNode"))

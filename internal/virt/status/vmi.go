@@ -17,9 +17,6 @@ func Phase(vmi object.Object) kubevirtv1.VirtualMachineInstancePhase {
 	return kubevirtv1.VirtualMachineInstancePhase(vmi.String("status", "phase"))
 }
 
-// Finished reports whether the guest has powered off or crashed.
-func Finished(vmi object.Object) bool { return vmi.Finished() }
-
 // Paused reports whether a VMI, or a VM, is paused. The phase stays Running meanwhile.
 func Paused(o object.Object) bool {
 	return o.Condition(string(kubevirtv1.VirtualMachineInstancePaused)).True()

@@ -90,7 +90,7 @@ func Of(vm object.Object, related Index) VM {
 		vcpus, memory = sizes.Int("spec", "cpu", "guest"), sizes.Get("spec", "memory", "guest")
 	}
 
-	if vmi := related.get(virt.VMIs.Kind, vm.Namespace(), vm.Name()); vmi != nil && !status.Finished(vmi) {
+	if vmi := related.get(virt.VMIs.Kind, vm.Namespace(), vm.Name()); vmi != nil && !vmi.Finished() {
 		line.Node, line.IPAddresses = vmi.String("status", "nodeName"), status.Addresses(vmi)
 		line.GuestOS = cmp.Or(vmi.String("status", "guestOSInfo", "prettyName"), vmi.String("status", "guestOSInfo", "name"))
 		line.PendingChanges = pending(vm, vmi, related.get(object.Nodes.Kind, "", line.Node))
