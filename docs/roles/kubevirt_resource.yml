@@ -4,6 +4,7 @@
 # a workload's pods, VMs or VMIs name the one that holds it up.
 # Optional: list and watch on a pool's VMs or a replica set's VMIs, to wait until they are gone;
 # get on an owner that a manifest names, to see that it exists. Without them the task warns.
+# Optional: get and watch on VMIs, and the Role of kubevirt_vm_migrate, let a wait see a storage migration through.
 # label_selectors and delete_all need list when they stand in for a name.
 # Optional: list on pods, and get on pods/log and on VMIs, add console_log to a failed wait for a guest.
 apiVersion: rbac.authorization.k8s.io/v1
