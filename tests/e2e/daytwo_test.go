@@ -58,12 +58,7 @@ func losingReply(h *harness.Harness, path string) harness.Option {
 
 // killAfterWrite runs a module until the server has carried out its nth write. It reports false if there were fewer.
 func killAfterWrite(h *harness.Harness, nth int, module, args string) bool {
-	proxy, started := h.Proxy(), make(chan *harness.Task, 1)
-	injection := proxy.Inject(faultproxy.Rule{Method: faultproxy.Write, Nth: nth, Optional: true}, faultproxy.After(func() { (<-started).Kill() }))
-	task := h.Start(module, args, harness.Through(proxy))
-	started <- task
-	task.Wait()
-	return injection.Hits() > 0
+	return h.RunUntilWrite(h.Proxy(), nth, module, args) == nil
 }
 
 func TestDayTwoModulesNameWhatIsMissing(t *testing.T) {

@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
+	"virtgo.kubevirt/tests/faultproxy"
 	"virtgo.kubevirt/tests/harness"
 )
 
@@ -69,8 +71,12 @@ func TestASharedDiskGoesWithAllItsVMs(t *testing.T) {
 
 func TestASharedDiskSurvivesAKilledDelete(t *testing.T) {
 	h := withSharedDisk(t)
+	// CDI writes to the DataVolume too, and may win.
+	proxy := h.Proxy()
+	proxy.Inject(faultproxy.Rule{Method: faultproxy.Write, Path: "/datavolumes/data$"}, faultproxy.Status(http.StatusConflict))
 	const anchorAndDelete = 2
-	assert.True(t, killAfterWrite(h, anchorAndDelete, vmModule, "{name: a, state: absent}"))
+	assert.Nil(t, h.RunUntilWrite(proxy, anchorAndDelete, vmModule, "{name: a, state: absent}"))
+	h.WaitGone(harness.VM, "a")
 	h.WaitGone(harness.PVC, "root")
 	h.WaitFor(harness.DataVolume, "data", "metadata.ownerReferences[*].name", []string{"data"})
 

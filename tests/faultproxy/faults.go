@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -130,7 +131,20 @@ func Before(call func()) Fault {
 // The function runs on the proxy's goroutine.
 func After(call func()) Fault {
 	return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		server.ServeHTTP(&headerHook{ResponseWriter: w, call: call}, r)
+		server.ServeHTTP(&headerHook{ResponseWriter: w, call: func(int) { call() }}, r)
+	}
+}
+
+// AfterAccepted is [After] for the nth request that the server accepts, under a rule whose Times is [Always].
+// Rule.Nth would also count a write that loses a race with a controller and is sent again.
+func AfterAccepted(nth int, call func()) Fault {
+	var accepted atomic.Int64
+	return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		server.ServeHTTP(&headerHook{ResponseWriter: w, call: func(code int) {
+			if code < http.StatusBadRequest && accepted.Add(1) == int64(nth) {
+				call()
+			}
+		}}, r)
 	}
 }
 
@@ -174,13 +188,13 @@ func hangUp(conn net.Conn) {
 
 type headerHook struct {
 	http.ResponseWriter
-	call func()
+	call func(code int)
 }
 
 func (h *headerHook) Unwrap() http.ResponseWriter { return h.ResponseWriter }
 
 func (h *headerHook) WriteHeader(code int) {
-	h.call()
+	h.call(code)
 	h.ResponseWriter.WriteHeader(code)
 }
 

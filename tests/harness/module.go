@@ -3,6 +3,7 @@ package harness
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/stretchr/testify/require"
 
@@ -38,6 +39,25 @@ func (h *Harness) Start(module string, args any, options ...Option) *Task {
 		}
 	}
 	return &Task{run.start(h.encode(values), Executable(h.t), "-")}
+}
+
+// RunUntilWrite kills a module when the cluster has taken its nth write, whose reply it never sees, and returns nil.
+// A module that makes fewer writes gives its result.
+func (h *Harness) RunUntilWrite(proxy *faultproxy.Proxy, nth int, module string, args any) *Result {
+	h.t.Helper()
+	var killed atomic.Bool
+	started := make(chan *Task, 1)
+	everyWrite := faultproxy.Rule{Method: faultproxy.Write, Times: faultproxy.Always, Optional: true}
+	defer proxy.Inject(everyWrite, faultproxy.AfterAccepted(nth, func() {
+		killed.Store(true)
+		(<-started).Kill()
+	})).Remove()
+	task := h.Start(module, args, Through(proxy))
+	started <- task
+	if task.Wait(); killed.Load() {
+		return nil
+	}
+	return task.Result()
 }
 
 // Result waits for the module to end.

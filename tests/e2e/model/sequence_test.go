@@ -77,20 +77,12 @@ func (s *sequence) advance() *event {
 	return e
 }
 
-// run returns nil if the task was killed. It dies when the cluster has taken the write, and never sees the reply.
+// run returns nil if the task was killed.
 func (s *sequence) run(step *step) *harness.Result {
 	if step.killAfter == 0 {
 		return s.h.Run(step.module, step.args, harness.Through(s.proxy))
 	}
-	started := make(chan *harness.Task, 1)
-	kill := s.proxy.Inject(faultproxy.Rule{Method: faultproxy.Write, Nth: step.killAfter, Optional: true}, faultproxy.After(func() { (<-started).Kill() }))
-	defer kill.Remove()
-	task := s.h.Start(step.module, step.args, harness.Through(s.proxy))
-	started <- task
-	if task.Wait(); kill.Hits() > 0 {
-		return nil
-	}
-	return task.Result()
+	return s.h.RunUntilWrite(s.proxy, step.killAfter, step.module, step.args)
 }
 
 func (s *sequence) history() string {
