@@ -9,6 +9,10 @@ const (
 	RestoreName = "restore.kubevirt.io/name"
 	// RestoreSource is the label on such a PVC that names the VM whose snapshot it was made from.
 	RestoreSource = "restore.kubevirt.io/source-vm-name"
+	// PodPhase is the annotation on a PVC in which CDI repeats the phase of the pod that fills it.
+	PodPhase = "cdi.kubevirt.io/storage.pod.phase"
+	// CloneTarget is the annotation on CDI's pod that reads a disk for a clone. It has the namespace and name of the PVC to fill.
+	CloneTarget = "cdi.kubevirt.io/storage.ownerRef"
 	// StateLabel is on the PVC that holds a VM's persistent TPM and EFI state, and has the VM's name.
 	// The name of that PVC's volume starts with it too.
 	StateLabel = "persistent-state-for"

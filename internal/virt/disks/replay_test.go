@@ -7,6 +7,7 @@ import (
 
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
+	"virtgo.kubevirt/internal/virt"
 )
 
 // step is one change that the cluster shows to a judge.
@@ -54,7 +55,7 @@ func progress(percent string) step { return onDataVolume(percent, "status", "pro
 
 func annotate(key, value string) step { return onPVC(value, "metadata", "annotations", key) }
 
-func pod(phase string) step { return annotate(annPodPhase, phase) }
+func pod(phase string) step { return annotate(virt.PodPhase, phase) }
 
 // pvc makes the PVC if there is none.
 func pvc(phase string) step {

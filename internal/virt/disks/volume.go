@@ -28,7 +28,6 @@ const (
 
 // Annotations in which CDI and the scheduler report on a PVC.
 const (
-	annPodPhase      = "cdi.kubevirt.io/storage.pod.phase"
 	annPodReady      = "cdi.kubevirt.io/storage.pod.ready"
 	annRestarts      = "cdi.kubevirt.io/storage.pod.restarts"
 	annRunning       = "cdi.kubevirt.io/storage.condition.running"
@@ -145,7 +144,7 @@ func (v Volume) pvcPhase() corev1.PersistentVolumeClaimPhase {
 	return corev1.PersistentVolumeClaimPhase(v.PVC.String("status", "phase"))
 }
 
-func (v Volume) podPhase() corev1.PodPhase { return corev1.PodPhase(v.PVC.Annotation(annPodPhase)) }
+func (v Volume) podPhase() corev1.PodPhase { return corev1.PodPhase(v.PVC.Annotation(virt.PodPhase)) }
 
 func (v Volume) ClassName() string {
 	return cmp.Or(v.PVC.String("spec", "storageClassName"), v.pvcTemplate().String("storageClassName"))

@@ -86,6 +86,30 @@ func TestUses(t *testing.T) {
 	}
 }
 
+func TestTheSourcePodOfACloneUsesTheDiskUntilTheCopyIsWhole(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		target, phase string
+		listed, uses  bool
+	}{
+		"copying":                 {target: "prod/copy", phase: "Running", listed: true, uses: true},
+		"copied":                  {target: "prod/copy", phase: "Succeeded"},
+		"its PVC is gone":         {target: "prod/tmp-pvc", listed: true},
+		"PVCs may not be listed":  {target: "prod/tmp-pvc", uses: true},
+		"into another namespace":  {target: "test/copy", phase: "Succeeded", listed: true, uses: true},
+		"a pod that is not CDI's": {listed: true, uses: true},
+	} {
+		var complete []object.Resource
+		if test.listed {
+			complete = append(complete, object.PVCs)
+		}
+		g := Listed(complete,
+			objecttest.Parse(t, fmt.Sprintf("{kind: Pod, metadata: {name: p, namespace: prod, annotations: {%s: %q}}, %s}", virt.CloneTarget, test.target, mounts)),
+			objecttest.Parse(t, fmt.Sprintf("{kind: %s, metadata: {name: copy, annotations: {%s: %q}}}", pvc, virt.PodPhase, test.phase)))
+		assert.Equal(t, test.uses, len(g.Uses("disk")) > 0, name)
+	}
+}
+
 func TestDeletion(t *testing.T) {
 	t.Parallel()
 	owned, filled, b := thing(dataVolume, "disk", "", vm+"/a"), thing(pvc, "disk", "", dataVolume+"/disk"), thing(vm, "b", attaches)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	kubevirtv1 "kubevirt.io/api/core/v1"
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
 
@@ -79,7 +80,7 @@ func (g *Graph) indexUses(o object.Object) {
 	case virt.VMIs.Kind:
 		g.indexVMI(o)
 	case object.Pods.Kind:
-		if !o.Finished() && !isWorker(o) {
+		if !o.Finished() && !isWorker(o) && !g.hasCloned(o) {
 			g.use(o, Attached, Mounted(o.Items("spec", "volumes"))...)
 		}
 	case virt.DataVolumes.Kind:
@@ -135,6 +136,14 @@ func isWorker(pod object.Object) bool {
 	return slices.ContainsFunc([]object.Resource{virt.VMIs, virt.DataVolumes, object.PVCs}, func(kind object.Resource) bool {
 		return pod.Owner(kind.Kind) != nil
 	}) || strings.HasPrefix(pod.Owner(object.Pods.Kind).String("name"), "virt-launcher-")
+}
+
+// hasCloned reports CDI's source pod of a clone that is complete, which it outlasts for a moment.
+// CDI deletes a PVC that it has filled on behalf of another. Nothing here tells of a clone into another namespace.
+func (g *Graph) hasCloned(pod object.Object) bool {
+	name, here := strings.CutPrefix(pod.Annotation(virt.CloneTarget), pod.Namespace()+"/")
+	target := g.Get(object.PVCs, name)
+	return here && (target == nil && g.complete[object.PVCs.Kind] || target.Annotation(virt.PodPhase) == string(corev1.PodSucceeded))
 }
 
 // Mounted returns the disks behind the volumes of a pod, a VMI or a VM.
