@@ -10,7 +10,7 @@ import (
 	"virtgo.kubevirt/tests/harness"
 )
 
-func TestRefusalsOf14AreAsRecorded(t *testing.T) {
+func TestAnswersOf14AreAsRecorded(t *testing.T) {
 	h := withMachine(t, "Manual")
 	h.Patch(harness.Namespace, h.Namespace, `metadata: {annotations: {sandbox.virtgo.kubevirt/version: "1.4"}}`)
 	answers := harness.ReadFile(t, harness.Repository(t, "internal/virt/testdata/kubevirt.txt"))
@@ -28,4 +28,7 @@ func TestRefusalsOf14AreAsRecorded(t *testing.T) {
 	h.Patch(harness.VM, "web", `spec: {runStrategy: null, running: true, template: {spec: {domain: {devices: {tpm: {persistent: true}}}}}}`)
 	assertRefused(t, h, harness.Restore, restore, http.StatusUnprocessableEntity, recorded("stopped"))
 	assertRefused(t, h, harness.Snapshot, "source: "+webReference, http.StatusUnprocessableEntity, recorded("backend"))
+
+	h.Create(manifest(harness.VM, "new", "runStrategy: Halted, template: {spec: {domain: {devices: {}}}}"))
+	require.False(t, h.WaitFor(harness.VM, "new", "status.printableStatus", "Stopped").Has("spec.template.spec.domain.firmware"))
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // mutateVM adds defaults, and rewrites the whole spec in canonical form.
-func (w webhooks) mutateVM(_ context.Context, request admission.Request) admission.Response {
+func (w webhooks) mutateVM(ctx context.Context, request admission.Request) admission.Response {
 	raw, vm := &unstructured.Unstructured{}, &virt.VM{}
 	if err := raw.UnmarshalJSON(request.Object.Raw); err != nil {
 		return BadRequest(err)
@@ -35,8 +35,14 @@ func (w webhooks) mutateVM(_ context.Context, request admission.Request) admissi
 	virt.DefaultMachine(&template.Spec)
 	if request.Operation == admissionv1.Create {
 		metav1.SetMetaDataAnnotation(&template.ObjectMeta, virt.PCITopologyAnnotation, "v3")
-		defaultFirmware(&template.Spec.Domain)
-		if template.Spec.Domain.Firmware.Serial == "" {
+		settings, err := virt.ReadSettings(ctx, w.Host, request.Namespace)
+		if err != nil {
+			return BadRequest(err)
+		}
+		if !settings.Before(6) {
+			defaultFirmware(&template.Spec.Domain)
+		}
+		if !settings.Before(7) && template.Spec.Domain.Firmware.Serial == "" {
 			template.Spec.Domain.Firmware.Serial = string(uuid.NewUUID())
 		}
 	} else {

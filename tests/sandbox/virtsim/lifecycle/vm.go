@@ -35,7 +35,14 @@ func (p *pass) syncVM(ctx context.Context) error {
 	if vm.DeletionTimestamp != nil {
 		return p.finalizeVM(ctx)
 	}
+	settings, err := virt.ReadSettings(ctx, p.Host, vm.Namespace)
+	if err != nil {
+		return err
+	}
 	version := vm.ResourceVersion
+	if !settings.Before(6) {
+		defaultFirmwareUUID(&vm.Spec.Template.Spec.Domain, vm.Name)
+	}
 	p.amendVM()
 	if err := p.store.Update(ctx, vm); err != nil {
 		return err
@@ -50,7 +57,7 @@ func (p *pass) syncVM(ctx context.Context) error {
 	if p.vmi != nil && metav1.GetControllerOf(p.vmi) == nil && p.vmi.DeletionTimestamp == nil {
 		p.vmi.OwnerReferences = append(p.vmi.OwnerReferences, p.ownership())
 	}
-	err := p.driveVM(ctx)
+	err = p.driveVM(ctx)
 	problem, isFailure := errors.AsType[*failure](err)
 	if isFailure {
 		p.retry()
@@ -60,18 +67,22 @@ func (p *pass) syncVM(ctx context.Context) error {
 	return p.report(ctx, problem)
 }
 
+// defaultFirmwareUUID derives one from the VM's name.
+func defaultFirmwareUUID(domain *v1.DomainSpec, name string) {
+	if domain.Firmware == nil {
+		domain.Firmware = &v1.Firmware{}
+	}
+	if domain.Firmware.UUID == "" {
+		domain.Firmware.UUID = types.UID(uuid.NewSHA1(uuid.NameSpaceDNS, []byte(name)).String())
+	}
+}
+
 // amendVM makes the controller's own edits to a VM's metadata and spec.
 func (p *pass) amendVM() {
 	vm, template := p.vm, p.vm.Spec.Template
 	client.AddFinalizer(vm, v1.VirtualMachineControllerFinalizer)
 	metav1.SetMetaDataAnnotation(&vm.ObjectMeta, v1.ControllerAPILatestVersionObservedAnnotation, "v1")
 	metav1.SetMetaDataAnnotation(&vm.ObjectMeta, v1.ControllerAPIStorageVersionObservedAnnotation, "v1")
-	if template.Spec.Domain.Firmware == nil {
-		template.Spec.Domain.Firmware = &v1.Firmware{}
-	}
-	if firmware := template.Spec.Domain.Firmware; firmware.UUID == "" {
-		firmware.UUID = types.UID(uuid.NewSHA1(uuid.NameSpaceDNS, []byte(vm.Name)).String())
-	}
 	if p.vmi != nil && metav1.HasAnnotation(p.vmi.ObjectMeta, virt.PCITopologyAnnotation) {
 		metav1.SetMetaDataAnnotation(&template.ObjectMeta, virt.PCITopologyAnnotation, p.vmi.Annotations[virt.PCITopologyAnnotation])
 	}

@@ -66,7 +66,10 @@
       - cloned.results | map(attribute='changed') | list == [true, true, false, false]
       - deleted.results | map(attribute='changed') | list == [true, true, false, false]
       - taken.results[1].result.status.readyToUse
-      - cloned.results[1].result.spec.template.spec.domain.firmware.uuid != machine.result.spec.template.spec.domain.firmware.uuid
+      # Before KubeVirt 1.6 no UUID is stored, and the guest's follows from the VM's name.
+      - domain.firmware is undefined or domain.firmware.uuid != machine.result.spec.template.spec.domain.firmware.uuid
       - after.resources[0].status.ready
       - after.resources[0].spec.runStrategy == 'Always'
       - after.resources[0].spec.template.spec.nodeSelector is not defined
+  vars:
+    domain: "{{ cloned.results[1].result.spec.template.spec.domain }}"
