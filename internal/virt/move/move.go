@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	kubevirtv1 "kubevirt.io/api/core/v1"
@@ -120,12 +121,9 @@ func Obstacle(p power.Pair, name string, cluster live.Cluster) error {
 }
 
 func clusterObstacle(vmi object.Object, cluster live.Cluster) error {
-	for _, gate := range []string{"VMLiveUpdateFeatures", "VolumesUpdateStrategy", "VolumeMigration"} {
-		if cluster.Before(5) && cluster.KubeVirt != nil && !cluster.Listed(gate) {
-			return fmt.Errorf("KubeVirt 1.4 needs the feature gate %s for a storage migration", gate)
-		}
-	}
-	switch {
+	switch off := slices.DeleteFunc([]string{"VMLiveUpdateFeatures", "VolumesUpdateStrategy", "VolumeMigration"}, cluster.Listed); {
+	case cluster.Before(5) && cluster.KubeVirt != nil && len(off) > 0:
+		return fmt.Errorf("on KubeVirt 1.4 a storage migration needs vmRolloutStrategy: LiveUpdate, and feature gates that are off: %s", strings.Join(off, ", "))
 	case !cluster.UpdatesLive(vmi):
 		return errors.New("it runs under the rollout strategy Stage, and a storage migration needs vmRolloutStrategy: LiveUpdate in the KubeVirt resource")
 	case cluster.Evicts():

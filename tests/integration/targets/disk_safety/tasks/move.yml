@@ -7,7 +7,7 @@
   check_mode: "{{ item }}"
   loop: [true, false, false, true]
   register: live
-  failed_when: live is failed and (test_live_updates or 'rollout strategy Stage' not in live.msg)
+  failed_when: "live is failed and (test_live_updates or 'needs vmRolloutStrategy: LiveUpdate' not in live.msg)"
 
 - name: Stop the VM by its ordinary task
   virtgo.kubevirt.kubevirt_vm:
