@@ -5,6 +5,22 @@ import (
 	"strings"
 )
 
+// AdviceOnMissingAPIs says what to check, by the API version or the end of the group's name that a cluster does not serve.
+func AdviceOnMissingAPIs() map[string]string {
+	const installed = "check that KubeVirt is installed and "
+	return map[string]string{
+		"kubevirt.io":                  installed + "has this API version",
+		"cdi.kubevirt.io":              "check that CDI (the Containerized Data Importer) is installed",
+		"clone.kubevirt.io/v1beta1":    installed + "is 1.5 or newer; older ones have v1alpha1",
+		"pool.kubevirt.io/v1beta1":     installed + "is 1.7 or newer; older ones have v1alpha1",
+		"backup.kubevirt.io":           installed + "is 1.8 or newer",
+		"template.kubevirt.io":         installed + "is 1.8 or newer, with the feature gate Template",
+		"template.kubevirt.io/v1beta1": installed + "is 1.9 or newer, with the feature gate Template; 1.8 has v1alpha1",
+		"export.kubevirt.io/v1":        installed + "is 1.9 or newer; older ones have v1beta1",
+		"plugin.kubevirt.io":           installed + "is 1.9 or newer",
+	}
+}
+
 // fieldsSince lists, by the version that added them, the ends of the paths of fields that KubeVirt 1.4 lacks.
 func fieldsSince() [][2]string {
 	return [][2]string{

@@ -44,10 +44,7 @@ func ConnectThrough(kept *keeper.Keeper, reporter Reporter, opts config.Options)
 	for _, warning := range resolved.Warnings {
 		reporter.Warn(warning)
 	}
-	return client.New(resolved, kept, client.Extensions{Kinds: virt.Kinds(), Advice: map[string]string{
-		"kubevirt.io":     "check that KubeVirt is installed and has this API version",
-		"cdi.kubevirt.io": "check that CDI (the Containerized Data Importer) is installed",
-	}}, reporter.Warn)
+	return client.New(resolved, kept, client.Extensions{Kinds: virt.Kinds(), Advice: virt.AdviceOnMissingAPIs()}, reporter.Warn)
 }
 
 // Client sends requests to subresources.

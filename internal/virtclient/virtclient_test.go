@@ -21,6 +21,8 @@ func TestAMissingAPINamesWhatToInstall(t *testing.T) {
 	for kind, advice := range map[object.Resource]string{
 		virt.VMs:         "does not serve that kind in kubevirt.io/v1; check that KubeVirt is installed",
 		virt.DataVolumes: "check that CDI (the Containerized Data Importer) is installed",
+		virt.Clones:      "is 1.5 or newer; older ones have v1alpha1",
+		virt.Clones.At("clone.kubevirt.io/v1alpha1"): "has this API version",
 	} {
 		_, err = api.Get(t.Context(), kind.Named("ns", "web"))
 		assert.ErrorContains(t, err, advice)

@@ -24,7 +24,7 @@ const FieldManager = "virtgo.kubevirt"
 type Extensions struct {
 	// Kinds need no discovery.
 	Kinds []object.Resource
-	// Advice says, by the end of an API group's name, what to check if the group is not served. The longest match counts.
+	// Advice says, by an API version or the end of a group's name, what to check if that is not served. The longest match counts.
 	Advice map[string]string
 }
 

@@ -125,7 +125,7 @@ func (c *Client) addressHint() string {
 func (c *Client) installationHint(apiVersion string) (hint string) {
 	group, matched := object.Resource{APIVersion: apiVersion}.Group(), ""
 	for suffix, advice := range c.extensions.Advice {
-		if strings.HasSuffix(group, suffix) && len(suffix) > len(matched) {
+		if (suffix == apiVersion || strings.HasSuffix(group, suffix)) && len(suffix) > len(matched) {
 			matched, hint = suffix, "; "+advice
 		}
 	}
