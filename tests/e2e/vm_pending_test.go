@@ -152,7 +152,8 @@ func TestVMMigratesIfRequired(t *testing.T) {
 	assert.Equal(t, "guest:migration", pendingOf(failed.Object))
 }
 
-func TestVMWaitsWhileKubeVirtMigrates(t *testing.T) {
+// withMigratingKubeVirt gives a test a running VM that KubeVirt itself migrates, and a proxy through which tasks can tell so.
+func withMigratingKubeVirt(t *testing.T) (*harness.Harness, *faultproxy.Proxy) {
 	t.Parallel()
 	h := harness.New(t)
 	h.Patch(harness.Namespace, h.Namespace, `metadata: {annotations: {`+vmKnob+`workload-updates: LiveMigrate}}`)
@@ -163,7 +164,22 @@ func TestVMWaitsWhileKubeVirtMigrates(t *testing.T) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = fmt.Fprint(w, `{"kind": "KubeVirtList", "items": [{"spec": {"workloadUpdateStrategy": {"workloadUpdateMethods": ["LiveMigrate"]}}}]}`)
 	})
+	return h, proxy
+}
 
+func TestVMGivesTheGuestTimeToTakeUpMemoryAfterALongMigration(t *testing.T) {
+	h, proxy := withMigratingKubeVirt(t)
+	const migration = 6
+	vmSteer(h, harness.VM, "migration-delay", fmt.Sprint(migration, "s"))
+	vmSteer(h, harness.VMI, "ignores-memory", "true")
+
+	resized := vmRun(h, "guest_memory: 2Gi, wait: true", harness.Through(proxy)).Changed().Warned("has not taken them up")
+	assert.Equal(t, "guest:hotplug", pendingOf(resized.Object))
+	assert.Greater(t, resized.Int("duration"), migration+1, "the wait ended with the migration")
+}
+
+func TestVMWaitsWhileKubeVirtMigrates(t *testing.T) {
+	h, proxy := withMigratingKubeVirt(t)
 	vmRun(h, socketsOption(2)+", wait: true", harness.Through(proxy), harness.Check).Changed().Equal("pending_changes", []any{})
 	vmRun(h, socketsOption(2)+", wait: true", harness.Through(proxy)).Changed().Equal("pending_changes", []any{}).NoWarnings()
 	assert.Equal(t, 2, h.Get(harness.VMI, "web").Int("status.currentCPUTopology.sockets"))

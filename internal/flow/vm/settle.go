@@ -146,6 +146,7 @@ func (r *run) awaitChanges(ctx context.Context, fresh bool, migrated object.Obje
 	if fresh {
 		patientUntil = time.Now().Add(uptakePatience)
 	}
+	var neededMigration bool
 	kubevirtMigrates := sync.OnceValue(func() bool { return r.kubevirtMigrates(ctx) })
 	_, waitErr := r.until(ctx, r.Waiter, wait.Goal{
 		Subject:  r.ref.String(),
@@ -170,8 +171,13 @@ func (r *run) awaitChanges(ctx context.Context, fresh bool, migrated object.Obje
 				patientUntil = time.Now().Add(uptakePatience)
 				return filling
 			}
-			outlook := live.Outlook{Fresh: time.Now().Before(patientUntil), TaskMigrates: r.job.MigrateIfRequired}
+			// However long KubeVirt's own migration took, the guest has only now been given what it brings.
 			needsMigration := changes.Needing(live.Migration) != nil
+			if neededMigration && !needsMigration {
+				patientUntil = time.Now().Add(uptakePatience)
+			}
+			neededMigration = needsMigration
+			outlook := live.Outlook{Fresh: time.Now().Before(patientUntil), TaskMigrates: r.job.MigrateIfRequired}
 			if needsMigration && outlook.Fresh && migrated != nil && object.Equal(migrated, vmi.Map("spec")) {
 				return verdict.Pendingf("the guest has migrated, but its status does not show the changes yet")
 			}

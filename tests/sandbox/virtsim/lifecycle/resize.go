@@ -70,7 +70,9 @@ func (p *pass) reportHotChanges(ctx context.Context) error {
 func FinishMigration(vmi *virt.VMI) {
 	cpu, memory := vmi.Spec.Domain.CPU, vmi.Spec.Domain.Memory
 	vmi.Status.CurrentCPUTopology = &v1.CPUTopology{Sockets: cpu.Sockets, Cores: cpu.Cores, Threads: cpu.Threads}
-	vmi.Status.Memory.GuestRequested, vmi.Status.Memory.GuestCurrent = memory.Guest, memory.Guest
+	if vmi.Status.Memory.GuestRequested = memory.Guest; vmi.Annotations[virt.IgnoresMemory] == "" {
+		vmi.Status.Memory.GuestCurrent = memory.Guest
+	}
 	renewPodNetworks(vmi)
 	vmi.RemoveCondition(v1.VirtualMachineInstanceVCPUChange)
 	vmi.RemoveCondition(v1.VirtualMachineInstanceMemoryChange)

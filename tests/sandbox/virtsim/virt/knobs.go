@@ -23,6 +23,8 @@ const (
 const (
 	// Guest, set to "poweroff" or "crash", ends a running guest.
 	Guest = knob + "guest"
+	// IgnoresMemory, if set, keeps a guest from taking up memory that is plugged in.
+	IgnoresMemory = knob + "ignores-memory"
 	// Paused is how the pause action reaches the node.
 	Paused = knob + "paused"
 	// SoftReboots and Resets count the actions received.
