@@ -11,6 +11,7 @@
   ansible.builtin.set_fact:
     test_version: "{{ version }}"
     test_live_updates: "{{ settings.vmRolloutStrategy | default('LiveUpdate' if version is version('1.6', '>=') else 'Stage') == 'LiveUpdate' }}"
+    test_kubevirt_migrates: "{{ 'LiveMigrate' in setup_kubevirt_found.resources[0].spec.workloadUpdateStrategy.workloadUpdateMethods | default([]) }}"
     test_declarative_hotplug: "{{ 'HotplugVolumes' not in gates and ('DeclarativeHotplugVolumes' in gates or version is version('1.9', '>=')) }}"
   vars:
     version: "{{ setup_kubevirt_found.resources[0].status.observedKubeVirtVersion | regex_search('[0-9]+[.][0-9]+[.][0-9]+') }}"

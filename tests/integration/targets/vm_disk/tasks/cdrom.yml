@@ -38,9 +38,9 @@
   check_mode: "{{ item.1 }}"
   loop: "{{ ['ejected', 'present'] | product([true, false, false, true]) | list }}"
   register: media
-  failed_when: media is failed and 'no empty CD-ROM drive, which needs KubeVirt 1.6' not in media.msg
+  failed_when: media is failed and media.msg is not search('no empty CD-ROM drive, which needs KubeVirt 1.6|gate HotplugVolumes is on')
 
-- name: Check the drive, and that a cluster without empty drives changed nothing
+- name: Check the drive, and that a cluster that cannot eject changed nothing
   ansible.builtin.assert:
     that:
       - drive.results | map(attribute='changed') | list == [true, true, false, false]

@@ -49,7 +49,7 @@
       - restarts[0] == restarts[1] and restarts[2] == restarts[3]
       - pending[0] == pending[1] and pending[2] == pending[3]
       - restarts[1] == [resized.results[1].restart_required, true, true, true, true, true]
-      - pending[1][0] | map(attribute='field') | list == ['spec.domain.cpu.sockets', 'spec.domain.memory.guest']
+      - pending[1][0] | map(attribute='field') | list == resized.results[1].pending_changes | map(attribute='field') | list
       - pending[1][5] | map(attribute='field') | list == ['spec.hostname']
   vars:
     restarts: "{{ edited.results | map(attribute='vms') | map('map', attribute='restart_required') | map('list') | list }}"

@@ -36,9 +36,9 @@
       - real.restart_required != test_live_updates
       - predicted.restart_required == real.restart_required
       - predicted.pending_changes == real.pending_changes
-      - real.pending_changes | map(attribute='field') | list == ['spec.domain.cpu.sockets', 'spec.domain.memory.guest']
-      - real.pending_changes | map(attribute='needs') | unique | list == ['restart' if real.restart_required else 'migration']
-      - applied.results | map(attribute='changed') | list == [true, true, false, false]
+      - real.pending_changes | map(attribute='field') | list == (['spec.domain.cpu.sockets', 'spec.domain.memory.guest'] if left else [])
+      - real.pending_changes | rejectattr('needs', 'eq', 'restart' if real.restart_required else 'migration') | list == []
+      - applied.results | map(attribute='changed') | list == [left, left, false, false]
       - applied.results | map(attribute='pending_changes') | flatten == []
       - real.restart_required or applied.results[1].node != started.node
       - report.vms[0].vcpus == 2
@@ -46,6 +46,8 @@
   vars:
     predicted: "{{ resized.results[0] }}"
     real: "{{ resized.results[1] }}"
+    # The wait sees the change through where KubeVirt itself migrates the guest.
+    left: "{{ not (test_live_updates and test_kubevirt_migrates) }}"
 
 - name: Keep it off its node
   virtgo.kubevirt.kubevirt_vm:
