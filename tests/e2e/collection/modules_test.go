@@ -60,19 +60,20 @@ func probeEveryModule(t *testing.T, h *harness.Harness, keywords harness.Args, o
 	results, output := resultsOf(t, h, playbook, slices.Concat(options, []harness.Option{vaultPassword(h), harness.Flags("-vvv")})...)
 
 	for _, name := range moduleNames(t) {
-		got := results[name].Map("results[0]")
+		got, failed := results[name].Map("results[0]"), results[name].Bool("failed")
 		if file := got.Text("results_file"); file != "" {
 			h.Eventually("the background job of "+name, func() bool {
 				written, _ := os.ReadFile(file) // It is replaced when the job ends.
 				return strings.Contains(string(written), `"invocation"`)
 			})
 			got = h.Parse(harness.ReadFile(t, file))
+			failed = got.Bool("failed")
 		}
 		direct := maps.Clone(probe)
 		maps.Copy(direct, harness.Args{"username": name, "namespace": nil, "_ansible_verbosity": 3})
 		want := h.Run(name, direct).Failed().Equal("invocation.module_args.impersonate_user", probe["impersonate_user"])
 		require.Equal(t, want.Get("invocation"), got.Get("invocation"), "%s, in %s", name, output)
-		assert.Equal(t, true, got.Get("failed"), name)
+		assert.True(t, failed, name)
 	}
 }
 

@@ -14,8 +14,12 @@ class CallbackModule(CallbackBase):
     CALLBACK_TYPE = "stdout"
     CALLBACK_NAME = "results"
 
-    def _print(self, result: Any, ignore_errors: bool = False) -> None:
-        line = {"task": result.task_name, "result": dict(result._result)}
+    def _print(self, result: Any, **added: bool) -> None:
+        line = {"task": result.task_name, "result": dict(result._result, **added)}
         self._display.display("RESULT " + json.dumps(line, cls=AnsibleJSONEncoder))
 
-    v2_runner_on_ok = v2_runner_on_failed = v2_runner_on_unreachable = _print
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        """Ansible hides `failed` from callbacks, from 2.21 on also in the items of a loop."""
+        self._print(result, failed=True)
+
+    v2_runner_on_ok = v2_runner_on_unreachable = _print
