@@ -53,7 +53,8 @@ options:
       - The version, such as C(2025-06). Its DataVolume is C(<name>-<version>). One that exists is never filled again,
         so naming an older one rolls the image back.
       - Without it, each run with C(vm) publishes a new version, named by the time. C(snapshot) and C(cdi_source) get a
-        version that changes only when they do.
+        version that changes only when they do, or when the snapshot or PVC that they name is replaced by another of
+        that name.
     type: str
   keep_last:
     description:

@@ -62,3 +62,29 @@ func TestImageIsNeverHalfPublishedOrPrunedInUse(t *testing.T) {
 	h.Patch(harness.DataSource, "base", `metadata: {labels: {cdi.kubevirt.io/dataImportCron: weekly}}`)
 	h.Run(imageModule, version("e", "")).Failed("DataImportCron weekly").Equal("changed", false)
 }
+
+func TestImageOfAReplacedPVCIsANewVersion(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	const staged, publish = "name: staged, size: 1Gi, cdi_source: {blank: true}, wait: true", "{name: base, cdi_source: {pvc: staged}}"
+	least := harness.As(h.LeastPrivileged(imageModule))
+	runPVC(h, staged).Changed()
+	first := h.Run(imageModule, publish, least).Changed().Text("version")
+	runPVC(h, "name: staged, state: absent, wait: true").Changed()
+	h.Run(imageModule, publish, least).Unchanged().Equal("version", first)
+
+	runPVC(h, staged).Changed()
+	assert.NotEqual(t, first, h.FourRuns(imageModule, publish, least).Real.Equal("published", true).Text("version"))
+}
+
+func TestImageOfAVMRejoinsOnlyACopyWithItsOptions(t *testing.T) {
+	h := withServer(t, "Halted", "standard")
+	h.WaitFor(harness.DataVolume, "web-root", "status.phase", "Succeeded")
+	const stuck = "{name: base, vm: web, storage_class_name: full, access_modes: [ReadWriteOnce], wait: false}"
+	begun := h.Run(imageModule, stuck).Changed()
+	begun.Warned("with version: " + begun.Text("version") + " publishes it")
+	h.Run(imageModule, stuck).Equal("version", begun.Text("version"))
+
+	corrected := h.Run(imageModule, "{name: base, vm: web}").Changed().Equal("published", true).Warned("base-"+begun.Text("version"), "unfinished copy")
+	assert.NotEqual(t, begun.Text("version"), corrected.Text("version"))
+}

@@ -23,6 +23,8 @@ import (
 const (
 	// versionOf is the annotation that names the DataSource of which a DataVolume is a version.
 	versionOf = "virtgo.kubevirt/image"
+	// madeWith is the annotation that has a digest of the options for a version's PVC.
+	madeWith  = "virtgo.kubevirt/image-options"
 	cronLabel = "cdi.kubevirt.io/dataImportCron"
 )
 
@@ -44,7 +46,7 @@ type Request struct {
 	// so naming an older one rolls the image back.
 	//
 	// Without it, each run with `vm` publishes a new version, named by the time. `snapshot` and `cdi_source` get a
-	// version that changes only when they do.
+	// version that changes only when they do, or when the snapshot or PVC that they name is replaced by another of that name.
 	Version string `option:"version"`
 	// Deletes data: once the version is published, delete all but the newest this many of the filled versions that this
 	// module made. The published one stays, and so does one that something uses or is cloning.
@@ -101,6 +103,7 @@ func (j *job) run(ctx context.Context) (err error) {
 	if err := j.refuseCron(j.dataSource); err != nil {
 		return err
 	}
+	timed := j.Version == "" && j.VM != ""
 	if err := j.settleVersion(ctx); err != nil {
 		return err
 	}
@@ -108,7 +111,11 @@ func (j *job) run(ctx context.Context) (err error) {
 		return err
 	}
 	if wouldWait := j.CheckMode && j.Waiting.Wait; !j.disk.Filled() && !wouldWait {
-		j.Warnf("%s does not point at %s yet, because that is still being filled; another run of the task publishes it", j.ref(), j.diskRef().Name)
+		again := "another run of the task"
+		if timed {
+			again = "a run of the task with version: " + j.Version
+		}
+		j.Warnf("%s does not point at %s yet, because that is still being filled; %s publishes it", j.ref(), j.diskRef().Name, again)
 		return nil
 	}
 	if err := j.point(ctx); err != nil || j.KeepLast == nil {
@@ -187,7 +194,8 @@ func (j *job) fill(ctx context.Context) error {
 // mark gives a new version the annotations by which later tasks know it.
 func (j *job) mark() {
 	marks := snapshots.Marked(time.Now()).Map("metadata", "annotations")
-	if marks[versionOf] = j.Name; j.origin() != "" {
+	marks[versionOf], marks[madeWith] = j.Name, digest(j.wanted.PVC)
+	if j.origin() != "" {
 		marks[snapshots.ClonedFrom] = j.origin()
 	}
 	for key, value := range marks {

@@ -37,16 +37,20 @@ func (j *job) sameOrigin(version object.Object) bool {
 
 // findSource settles what CDI copies, and refuses a disk that a guest may be writing to.
 func (j *job) findSource(ctx context.Context) error {
-	switch source := j.wanted.Source; {
+	switch {
 	case j.VM != "":
 		return j.fromVM(ctx)
 	case j.Snapshot != "":
 		return j.fromSnapshot(ctx)
-	case source.Kind == "pvc":
-		return j.refuseIfLive(ctx, object.PVCs.Named(source.Fields.String("namespace"), source.Fields.String("name")))
+	case j.wanted.Source.Kind == "pvc":
+		return j.refuseIfLive(ctx, j.sourcePVC())
 	default:
 		return nil
 	}
+}
+
+func (j *job) sourcePVC() object.Ref {
+	return object.PVCs.Named(j.wanted.Source.Fields.String("namespace"), j.wanted.Source.Fields.String("name"))
 }
 
 func (j *job) copyFrom(volume, kind, name string) {

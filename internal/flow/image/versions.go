@@ -25,7 +25,8 @@ func filled(version object.Object) bool {
 
 // settleVersion names the version if the task does not, and lists the earlier ones if they matter.
 func (j *job) settleVersion(ctx context.Context) error {
-	if j.KeepLast != nil || j.Version == "" && j.VM != "" {
+	copiesPVC := j.origin() == "" && j.wanted.Source.Kind == "pvc"
+	if j.KeepLast != nil || j.Version == "" && (j.VM != "" || copiesPVC) {
 		listed, err := j.Client.Find(ctx, virt.DataVolumes.In(j.Namespace))
 		if err != nil {
 			return err
@@ -39,22 +40,54 @@ func (j *job) settleVersion(ctx context.Context) error {
 	case j.VM != "":
 		j.Version = j.timedVersion(time.Now())
 		return nil
+	case copiesPVC:
+		return j.settleVersionOfPVC(ctx)
 	case j.Snapshot != "":
 		// The source has the snapshot's UID, so a later snapshot of the same name is another version.
 		if err := j.findSource(ctx); err != nil {
 			return j.WouldCreate(fmt.Errorf("cannot publish %s: %w", j.ref(), err), j.ref())
 		}
 	}
-	text, _ := json.Marshal(j.wanted.Source.Spec()) // It holds decoded JSON.
-	sum := sha256.Sum256(text)
-	j.Version = fmt.Sprintf("%x", sum[:5])
+	j.Version = digest(j.wanted.Source.Spec())
 	return nil
 }
 
-// timedVersion rejoins a copy of the VM that is still being made. One that is finished may be older than the VM's disk.
+// settleVersionOfPVC tells a PVC from an earlier one of its name. Once the PVC is gone, the version is the newest copy of it.
+func (j *job) settleVersionOfPVC(ctx context.Context) error {
+	source, ref := j.wanted.Source.Spec(), j.sourcePVC()
+	pvc, err := j.Client.Get(ctx, ref)
+	copied := slices.IndexFunc(j.earlier, func(version object.Object) bool { return object.Equal(version.Get("spec", "source"), source["source"]) })
+	switch {
+	case client.IsForbidden(err):
+		j.Warnf("the task may not read %s, so another PVC of that name gives no new version; name one with version", ref)
+	case err != nil:
+		return err
+	}
+	if pvc == nil && copied >= 0 {
+		j.Version = j.versionName(j.earlier[copied])
+	} else {
+		j.Version = digest(source, pvc.UID())
+	}
+	return nil
+}
+
+func digest(values ...any) string {
+	text, _ := json.Marshal(values) // They hold decoded JSON.
+	sum := sha256.Sum256(text)
+	return fmt.Sprintf("%x", sum[:5])
+}
+
+func (j *job) versionName(version object.Object) string {
+	return strings.TrimPrefix(version.Name(), j.Name+"-")
+}
+
+// timedVersion rejoins a copy of the VM that is still being made with these options. One that is finished may be older than the VM's disk.
 func (j *job) timedVersion(now time.Time) string {
 	if len(j.earlier) > 0 && !filled(j.earlier[0]) && j.sameOrigin(j.earlier[0]) {
-		return strings.TrimPrefix(j.earlier[0].Name(), j.Name+"-")
+		if j.earlier[0].Annotation(madeWith) == digest(j.wanted.PVC) {
+			return j.versionName(j.earlier[0])
+		}
+		j.Warnf("%s is an unfinished copy with other options, which stays until kubevirt_pvc deletes it", j.earlier[0].Title())
 	}
 	for ; ; now = now.Add(time.Second) {
 		version := now.UTC().Format("20060102-150405")

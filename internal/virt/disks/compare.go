@@ -41,13 +41,13 @@ func show(value any) string {
 
 // Refusal returns why an existing volume cannot become the requested one, or nil.
 func (r Request) Refusal(v Volume) error {
-	const remedy = "; nothing is re-created implicitly: use another name, or remove the volume and its data with state: absent first"
+	const remedy = "; nothing is re-created implicitly: use another name, or remove the volume and its data with kubevirt_pvc's state: absent first"
 	if r.Source != nil && r.Source.Kind == sourceUpload && !v.TakesUpload() && !r.Adopts() {
 		return fmt.Errorf("%s already exists and was not made for an upload, so it may hold other data and is not written over%s", v.Title(), remedy)
 	}
 	if r.Source != nil && v.StoredSource() == nil && !r.Adopts() {
 		return fmt.Errorf("%s already exists and does not record cdi_source.%s as its source, so it may hold other data and is not imported over"+
-			"; drop cdi_source to manage it as it is, or use another name, or remove it with state: absent first", v.Title(), r.Source.Kind)
+			"; drop cdi_source to manage it as it is, or use another name, or remove it with kubevirt_pvc's state: absent first", v.Title(), r.Source.Kind)
 	}
 	var faults []string
 	for _, d := range slices.Concat(r.SourceDifferences(v), r.specDifferences(v)) {

@@ -161,8 +161,8 @@ func (j *Judge) fatal(o Observation) (verdict.State, string) {
 }
 
 const (
-	startAgain      = "; to try again, remove the volume with state: absent"
-	needsLargerSize = "; remove the volume with state: absent and create it with a larger size"
+	startAgain      = "; to try again, remove the volume with kubevirt_pvc's state: absent"
+	needsLargerSize = "; remove the volume with kubevirt_pvc's state: absent and create it with a larger size"
 	parkedSummary   = "it is not populated yet: its storage class binds on first use, so it waits for its first consumer"
 )
 
