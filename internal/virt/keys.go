@@ -9,6 +9,8 @@ const (
 	RestoreName = "restore.kubevirt.io/name"
 	// RestoreSource is the label on such a PVC that names the VM whose snapshot it was made from.
 	RestoreSource = "restore.kubevirt.io/source-vm-name"
+	// ContentType is the annotation on a PVC that says whether it holds a disk image, "kubevirt", or files.
+	ContentType = "cdi.kubevirt.io/storage.contentType"
 	// PodPhase is the annotation on a PVC in which CDI repeats the phase of the pod that fills it.
 	PodPhase = "cdi.kubevirt.io/storage.pod.phase"
 	// CloneTarget is the annotation on CDI's pod that reads a disk for a clone. It has the namespace and name of the PVC to fill.

@@ -198,6 +198,8 @@ func TestExportRefusesADiskThatIsEmptyOrGetsAUser(t *testing.T) {
 	u := withUpload(t, 4)
 	u.Run("kubevirt_pvc", "{name: late, size: 1Gi, storage_class_name: late-populator, cdi_source: {blank: true}, wait: true}").Changed()
 	u.Run(exportModule, u.args("pvc: late")).Failed("is still empty").Equal("attempts", 0)
+	runPVC(u.Harness, "name: plain, size: 1Gi").Changed()
+	u.Run(exportModule, u.args("pvc: plain"), harness.Check).Failed("does not offer the PVC plain as a disk image")
 
 	// The lists of pods are for users of the disk, for the server, and for users again.
 	proxy := u.Proxy()

@@ -58,7 +58,7 @@ func (j *job) connect(served server) (*connection, error) {
 		}
 		c.transport.Proxy, c.transport.DialContext, c.transport.TLSHandshakeTimeout = http.ProxyFromEnvironment, dialBuffered, dialPatience
 	} else {
-		c.route, c.link = PortForward, exports.LinkTo(j.export, "internal", j.source.pvc)
+		c.route, c.link = PortForward, exports.InternalLink(j.export, served.pod, j.source.pvc)
 		c.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return j.Client.Forward(ctx, object.Pods.Named(j.ref.Namespace, served.pod.Name()), exports.Port)
 		}
@@ -66,7 +66,7 @@ func (j *job) connect(served server) (*connection, error) {
 	authorities.AppendCertsFromPEM([]byte(c.link.Authority))
 	c.transport.TLSClientConfig = &tls.Config{RootCAs: authorities, MinVersion: tls.VersionTLS12}
 	if !strings.HasPrefix(c.link.URLs[j.opts.Format], "https://") {
-		return nil, fmt.Errorf("KubeVirt does not offer the PVC %s as a disk image; if it holds one, annotate it with cdi.kubevirt.io/storage.contentType: kubevirt", j.source.pvc)
+		return nil, noImage(j.source.pvc)
 	}
 	return c, nil
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"virtgo.kubevirt/internal/flow/snapshot"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
@@ -29,6 +31,8 @@ type source struct {
 	ref    object.Ref
 	object object.Object
 	pvc    string
+	// restored are the PVCs of a snapshot, all of which KubeVirt restores for an export.
+	restored []string
 	// frozen is set for a snapshot, whose bytes never change.
 	frozen bool
 }
@@ -43,8 +47,18 @@ func (j *job) findSource(ctx context.Context) (err error) {
 		j.Warnf("dest: the folder %s does not exist, so the task fails unless an earlier one makes it", filepath.Dir(j.out.Dest))
 	}
 	host, _ := os.Hostname() // It only keeps the exports of two hosts apart.
-	j.ref = exports.Resource.Named(j.opts.Namespace, exports.Name(j.source.object, host+":"+j.out.Dest))
+	name, fits := exports.Name(j.source.object, host+":"+j.out.Dest, j.source.restored)
+	j.ref = exports.Resource.Named(j.opts.Namespace, name)
+	tooLong := !fits || !j.source.frozen && len(j.source.pvc) > validation.DNS1123LabelMaxLength
+	if err == nil && tooLong && j.Cluster(ctx).Before(6) {
+		return fmt.Errorf("cannot export %s: it takes KubeVirt 1.6 or newer, because a PVC's name is too long for older ones; "+
+			"copy the disk with kubevirt_image, and export that PVC", j.source.ref)
+	}
 	return err
+}
+
+func noImage(pvc string) error {
+	return fmt.Errorf("KubeVirt does not offer the PVC %s as a disk image; if it holds one, annotate it with %s: kubevirt", pvc, virt.ContentType)
 }
 
 func (j *job) findPVC(ctx context.Context) (err error) {
@@ -66,6 +80,9 @@ func (j *job) findPVC(ctx context.Context) (err error) {
 	j.source.ref = object.PVCs.Named(j.opts.Namespace, j.source.pvc)
 	if j.source.object, err = j.Require(ctx, j.source.ref); err != nil {
 		return err
+	}
+	if !exports.OffersImage(j.source.object) {
+		return noImage(j.source.pvc)
 	}
 	if err := j.checkFills(ctx); err != nil {
 		return err
@@ -135,5 +152,8 @@ func (j *job) findInSnapshot(ctx context.Context) error {
 		return fmt.Errorf("%s %w", ref, err)
 	}
 	j.source.pvc = backup.String("persistentVolumeClaim", "metadata", "name")
+	for _, other := range object.Object(content).Items("spec", "volumeBackups") {
+		j.source.restored = append(j.source.restored, other.String("persistentVolumeClaim", "metadata", "name"))
+	}
 	return nil
 }

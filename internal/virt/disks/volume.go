@@ -21,7 +21,7 @@ const (
 	annEndpoint      = annImportPrefix + "endpoint"
 	annUploadTarget  = "cdi.kubevirt.io/storage.upload.target"
 	annCloneRequest  = "k8s.io/CloneRequest"
-	annContentType   = "cdi.kubevirt.io/storage.contentType"
+	annContentType   = virt.ContentType
 	annBindNow       = "cdi.kubevirt.io/storage.bind.immediate.requested"
 	annAllowAdoption = "cdi.kubevirt.io/allowClaimAdoption"
 )

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
 	"virtgo.kubevirt/internal/phrase"
@@ -35,9 +37,20 @@ const (
 )
 
 // Name is the same for each run of one download, so that a run finds the export that a killed one left.
-func Name(source object.Object, destination string) string {
+//
+// KubeVirt restores each of a snapshot's PVCs under the export's name and its own. Before 1.6 those two have
+// to fit into a label, so the name is cut where that helps. fits is false if it would no longer be unique.
+func Name(source object.Object, destination string, restored []string) (name string, fits bool) {
+	const shortest = 8
 	sum := sha256.Sum256([]byte(source.UID() + "\n" + destination))
-	return fmt.Sprintf("virtgo-%x", sum[:6])
+	name, room := fmt.Sprintf("virtgo-%x", sum[:6]), validation.DNS1123LabelMaxLength
+	for _, pvc := range restored {
+		room = min(room, validation.DNS1123LabelMaxLength-len("-"+pvc))
+	}
+	if room >= len(name) || room < shortest {
+		return name, room >= shortest
+	}
+	return fmt.Sprintf("v%x", sum)[:room], true
 }
 
 // Of returns the fields of an export of a PVC or a snapshot. KubeVirt makes its token, and deletes that with it.
@@ -81,6 +94,23 @@ func LinkTo(export object.Object, side, pvc string) Link {
 		if name := volume.String("name"); name == pvc || name == export.Name()+"-"+pvc {
 			for _, format := range volume.Items("formats") {
 				link.URLs[Format(format.String("format"))] = format.String("url")
+			}
+		}
+	}
+	return link
+}
+
+// InternalLink is [LinkTo], also for a PVC that an export's server serves and its status lacks.
+// Before 1.9 that is so of one whose name is long or has a dot.
+func InternalLink(export, server object.Object, pvc string) Link {
+	link := LinkTo(export, "internal", pvc)
+	host := export.String("status", "serviceName") + "." + export.Namespace() + ".svc"
+	for _, container := range server.Items("spec", "containers") {
+		for _, variable := range container.Items("env") {
+			for format, file := range map[Format]string{Raw: "/disk.img", Gzip: "/disk.img.gz"} {
+				if path := variable.String("value"); path == "/volumes/"+pvc+file || path == "/volumes/"+export.Name()+"-"+pvc+file {
+					link.URLs[format] = cmp.Or(link.URLs[format], "https://"+host+path)
+				}
 			}
 		}
 	}

@@ -10,6 +10,12 @@ import (
 	"virtgo.kubevirt/internal/virt/ownership"
 )
 
+// OffersImage reports whether KubeVirt serves a PVC as a disk image, and not as a folder of files.
+func OffersImage(pvc object.Object) bool {
+	content, says := pvc.Map("metadata", "annotations")[virt.ContentType]
+	return pvc.String("spec", "volumeMode") == "Block" || content == "kubevirt" || content == "" || !says && pvc.Owner(virt.DataVolumes.Kind) != nil
+}
+
 // Holder names the guest or pod that keeps a PVC from being exported, or returns "". Pods that
 // end by themselves are waited for: those of CDI, of other exports, and of the VM that is stopping.
 func Holder(pvc string, pods []object.Object, stopping string) string {

@@ -12,9 +12,10 @@
     group/virtgo.kubevirt.kubevirt:
       namespace: "{{ test_namespace }}"
   block:
+    # KubeVirt has had trouble with names that are long or have a dot.
     - name: Upload it
       virtgo.kubevirt.kubevirt_cdi_upload:
-        name: disk
+        name: &disk ubuntu-24.04-with-a-name-as-long-as-a-restored-one
         path: "{{ output_dir }}/sent.img"
         size: 32Mi
         upload_host_validate_certs: false
@@ -28,7 +29,7 @@
           - name: root
             volume:
               dataVolume:
-                name: disk
+                name: *disk
 
     - name: Download it in check mode, for real, again, and in check mode again
       virtgo.kubevirt.kubevirt_vm_export:
