@@ -65,6 +65,8 @@ func TestGuestCredentialsFromFirstKeyToRevocation(t *testing.T) {
 	}
 
 	h.Run(cloneModule, "{vm: web, name: copy}").Changed().Warned("deleted with the VM web", secrets[0], secrets[1])
+	h.Run(credentialsModule, "{vm: copy, guest_user: fedora, guest_password: another}", as, harness.Check).Warned("also takes a password for fedora", secrets[1])
+	h.Run(credentialsModule, "{vm: copy, guest_user: root, guest_password: another}", as, harness.Check).NoWarnings()
 	h.FourRuns(credentialsModule, grant(h, "state: absent"), as).Real.
 		Warned("keeps the last password").Warned("get this change too: copy").Equal("delivery", "on_its_way")
 	assert.Empty(t, stored(0, "authorized_keys")+stored(1, "fedora"))

@@ -130,6 +130,9 @@ func (j *job) store(ctx context.Context, grant access.Grant) error {
 		j.warnOfSharers(ctx, grant)
 	}
 	j.warnOfWhatStays(grant, outcome)
+	if grant.Kind == access.Password {
+		j.warnOfOtherPasswords(ctx, grant)
+	}
 	if outcome.Object == nil || grant.Absent && !grant.ListedIn(j.vm) {
 		return nil
 	}
@@ -175,6 +178,19 @@ func (j *job) warnOfWhatStays(grant access.Grant, outcome apply.Outcome) {
 		j.Warnf("this module does not manage the keys of %s in %s, so no key was removed from the guest", grant.User, j.ref)
 	case grant.Kind == access.Password && outcome.Changed:
 		j.Warnf("the guest of %s keeps the last password of %s; to revoke it, set another one", j.ref, grant.User)
+	}
+}
+
+// warnOfOtherPasswords names the Secrets that compete with this module's, as those of a clone's source do.
+func (j *job) warnOfOtherPasswords(ctx context.Context, grant access.Grant) {
+	for _, name := range access.ForeignPasswords(j.vm) {
+		switch secret, err := j.Client.Get(ctx, object.Secrets.Named(j.ref.Namespace, name)); {
+		case err != nil:
+			j.Warnf("%s also takes passwords from the Secret %s, which may have one for %s: %s", j.ref, name, grant.User, client.AsError(err).Cause)
+		case secret.Get("data", grant.User) != nil:
+			j.Warnf("%s also takes a password for %s from the Secret %s, which this task leaves alone and which may prevail; "+
+				"remove it from the VM's accessCredentials", j.ref, grant.User, name)
+		}
 	}
 }
 

@@ -176,6 +176,16 @@ func (g Grant) AddTo(vm object.Object) {
 	}}), "spec", "template", "spec", "accessCredentials")
 }
 
+// ForeignPasswords lists the Secrets of passwords in a VM that no grant has made for it. Only their keys tell whose they are.
+func ForeignPasswords(vm object.Object) (names []string) {
+	for _, entry := range Entries(vm) {
+		if name := (Grant{Kind: Password}).secretOf(entry); name != "" && !slices.Contains(SecretsOf(vm), name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // OtherSecrets lists those from which the agent also takes this user's keys.
 func (g Grant) OtherSecrets(vm object.Object) (names []string) {
 	for _, entry := range Entries(vm) {
