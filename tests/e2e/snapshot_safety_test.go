@@ -284,3 +284,9 @@ func TestRestoreNamesWhatTheVMGotAfterTheSnapshot(t *testing.T) {
 	h.Run(snapshotModule, restoreTask, harness.Check).Changed().Equal("deleted_volumes", []string{"later"}).
 		Warned("/web no longer has its persistent TPM").Warned("got the disk later", "the restore deletes it")
 }
+
+func TestSnapshotOn14SaysThatItLacksEFIState(t *testing.T) {
+	h := serverOn(t, "1.4", "Halted", "")
+	h.Run(vmModule, `{name: web, state: patched, spec: {domain: {firmware: {bootloader: {efi: {persistent: true, secureBoot: false}}}}}}`).Changed()
+	h.Run(snapshotModule, `{vm: web, name: before}`, harness.As(h.LeastPrivileged(snapshotModule)), harness.Check).Changed().Warned("lacks the persistent EFI state", "1.5")
+}

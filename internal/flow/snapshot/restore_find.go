@@ -48,7 +48,7 @@ func (j *job) findLatest(ctx context.Context) error {
 		passed = append(passed, snapshot.Name())
 	}
 	if passed == nil {
-		return fmt.Errorf("%s has no snapshot to restore", j.vmRef())
+		return fmt.Errorf("%s has no snapshot to restore; latest takes none of an earlier VM of that name", j.vmRef())
 	}
 	return fmt.Errorf("%s has no complete snapshot to restore; these are not ready or lack a disk: %s", j.vmRef(), phrase.SomeOf(passed))
 }
@@ -58,9 +58,12 @@ func (r *restoration) checkSnapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !snapshots.IsOf(r.snapshot, vm) {
+	if !snapshots.Fits(r.snapshot, vm) {
 		return fmt.Errorf("%s is of an earlier VirtualMachine named %s, so KubeVirt does not restore it onto this one; kubevirt_vm_clone makes a new VM of it",
 			r.ref(), r.VM)
+	}
+	if !snapshots.IsOf(r.snapshot, vm) {
+		r.Warnf("%s is of an earlier VirtualMachine named %s, whose spec and disks take the place of this one's", r.ref(), r.VM)
 	}
 	if err := r.awaitReady(ctx); err != nil {
 		return err

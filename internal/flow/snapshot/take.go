@@ -59,7 +59,7 @@ func (j *job) take(ctx context.Context) error {
 	j.result.ExcludedVolumes = gaps.Volumes()
 	switch {
 	case gaps != nil && !j.AllowPartial:
-		return fmt.Errorf("%s lacks %s, most often because the storage class has no VolumeSnapshotClass; "+
+		return fmt.Errorf("%s lacks %s, most often because the storage class has no VolumeSnapshotClass, or the disk was still being filled; "+
 			"the snapshot was kept: accept it with allow_partial: true, or delete it with state: absent", j.ref(), gaps)
 	case gaps != nil && j.KeepLast != nil:
 		j.Warnf("%s lacks %s, so it does not count toward keep_last and nothing was pruned", j.ref(), gaps)

@@ -60,7 +60,17 @@ func CheckFilled(ctx context.Context, t *task.Task, reads *survey.Survey, vm obj
 
 // checkState refuses a stopped VM that has no PVC for its persistent state yet.
 func (j *job) checkState(ctx context.Context, vm, fields object.Object) error {
-	if !snapshots.KeepsState(vm) || snapshots.ReportsState(vm) || power.FromStatus(vm).Heading() != power.Stopped {
+	switch {
+	case !snapshots.KeepsState(vm):
+		return nil
+	case j.Cluster(ctx).Before(5):
+		// It refuses a persistent TPM, and passes over persistent EFI.
+		_, err := j.Rehearse(ctx, j.ref(), fields)
+		if err == nil {
+			j.Warnf("%s lacks the persistent EFI state of %s, which snapshots have from KubeVirt 1.5 on", j.ref(), j.VM)
+		}
+		return err
+	case snapshots.ReportsState(vm) || power.FromStatus(vm).Heading() != power.Stopped:
 		return nil
 	}
 	// The VM's status may lag behind. It decides only if the PVCs may not be listed.

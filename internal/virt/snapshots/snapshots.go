@@ -39,8 +39,17 @@ func NewestFirst(a, b object.Object) int {
 		cmp.Compare(b.Name(), a.Name()))
 }
 
-// IsOf tells a VM's snapshots from those of an earlier one of its name, which KubeVirt does not restore onto it.
+// IsOf reports whether a snapshot is of this very VM, and not of an earlier one of its name. The UID
+// does not settle that: KubeVirt overwrites it with that of whichever VM has the name now.
 func IsOf(snapshot, vm object.Object) bool {
+	taken := snapshot.String("status", "creationTime")
+	// The controller's clock may be behind the API server's. Such timestamps sort as text.
+	predates := taken != "" && max(taken, snapshot.String("metadata", "creationTimestamp")) < vm.String("metadata", "creationTimestamp")
+	return Fits(snapshot, vm) && !predates
+}
+
+// Fits reports whether KubeVirt would restore a snapshot onto a VM.
+func Fits(snapshot, vm object.Object) bool {
 	uid := snapshot.String("status", "sourceUID")
 	return snapshot.String("spec", "source", "name") == vm.Name() && (uid == "" || uid == vm.UID())
 }

@@ -98,3 +98,24 @@ func TestSharedIdentity(t *testing.T) {
 		assert.Equal(t, want, SharedIdentity(objecttest.Parse(t, "spec: {template: {"+template+"}}")), template)
 	}
 }
+
+func TestIsOfTellsAVMFromAnEarlierOneOfItsName(t *testing.T) {
+	vm := objecttest.Parse(t, `metadata: {name: db, uid: new, creationTimestamp: "2026-01-02T00:00:00Z"}`)
+	const before, after = `"2026-01-01T00:00:00Z"`, `"2026-01-03T00:00:00Z"`
+	for name, test := range map[string]struct {
+		uid, created, taken string
+		isOf, fits          bool
+	}{
+		"its own":                       {"new", after, after, true, true},
+		"another UID":                   {"old", before, before, false, false},
+		"a UID that KubeVirt overwrote": {"new", before, before, false, true},
+		"asked for before the VM":       {"new", before, after, true, true},
+		"not taken yet":                 {"null", before, "null", true, true},
+		"a controller's slow clock":     {"new", after, before, true, true},
+	} {
+		snapshot := objecttest.Parse(t, "{metadata: {creationTimestamp: "+test.created+"}, spec: {source: {name: db}}, "+
+			"status: {sourceUID: "+test.uid+", creationTime: "+test.taken+"}}")
+		assert.Equal(t, test.isOf, IsOf(snapshot, vm), name)
+		assert.Equal(t, test.fits, Fits(snapshot, vm), name)
+	}
+}

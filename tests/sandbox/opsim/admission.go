@@ -148,7 +148,7 @@ func (s *simulator) validateSnapshot(ctx context.Context, request admission.Requ
 	}
 	checkMachineReference(causes, "spec.source", snapshot.Spec.Source)
 	vm, err := s.vmOn14(ctx, request.Namespace, snapshot.Spec.Source.Name)
-	if vm != nil && keepsState(vm) {
+	if vm != nil && keepsTPM(vm) {
 		causes.Invalid("spec.source.name", "VirtualMachine %q needs backend storage, which is not yet supported", vm.Name)
 	}
 	return err

@@ -22,9 +22,13 @@ func stateVolume(vm string) string { return stateLabel + "-" + vm }
 
 func keepsState(vm *virt.VM) bool {
 	domain := vm.Spec.Template.Spec.Domain
-	tpm := ptr.Deref(domain.Devices.TPM, v1.TPMDevice{})
 	efi := ptr.Deref(ptr.Deref(ptr.Deref(domain.Firmware, v1.Firmware{}).Bootloader, v1.Bootloader{}).EFI, v1.EFI{})
-	return ptr.Deref(tpm.Persistent, false) && ptr.Deref(tpm.Enabled, true) || ptr.Deref(efi.Persistent, false)
+	return keepsTPM(vm) || ptr.Deref(efi.Persistent, false)
+}
+
+func keepsTPM(vm *virt.VM) bool {
+	tpm := ptr.Deref(vm.Spec.Template.Spec.Domain.Devices.TPM, v1.TPMDevice{})
+	return ptr.Deref(tpm.Persistent, false) && ptr.Deref(tpm.Enabled, true)
 }
 
 // stateClaims returns the PVCs for a VM's state. There are two while a restore replaces one.
