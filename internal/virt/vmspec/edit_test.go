@@ -56,6 +56,10 @@ func TestSizes(t *testing.T) {
 		"vcpus as it is":             {cpu("cores: 4"), "vcpus: 4", "", ""},
 		"one vCPU is the default":    {"", "vcpus: 1", "", ""},
 		"but not beside a request":   {"domain: {resources: {requests: {cpu: '4'}}}", "vcpus: 1", "domain: {cpu: {sockets: 1}, resources: {requests: {cpu: '4'}}}", ""},
+		"as many as the limit gives": {"domain: {resources: {limits: {cpu: 1500m}}}", "vcpus: 2", "", ""},
+		"a model gets its socket":    {"", "cpu_model: EPYC", cpu("model: EPYC, sockets: 1"), ""},
+		"unless the VM is at rest":   {cpu("model: EPYC"), "cpu_model: EPYC, vcpus: 1", "", ""},
+		"or has a topology":          {cpu("cores: 2"), "cpu_model: EPYC", cpu("model: EPYC, cores: 2"), ""},
 		"cores where sockets cannot": {cpu("sockets: 2, cores: 4"), "vcpus: 6", cpu("sockets: 2, cores: 3"), "becomes {sockets: 2, cores: 3, threads: 1}"},
 		"a prime number":             {cpu("sockets: 2, cores: 2, threads: 2"), "vcpus: 3", cpu("sockets: 3, cores: 1, threads: 1"), "sockets alone cannot"},
 		"no more than maxSockets":    {cpu("sockets: 2, maxSockets: 2"), "vcpus: 4", cpu("sockets: 2, maxSockets: 2, cores: 2"), "sockets alone cannot"},
@@ -80,6 +84,12 @@ func TestSizes(t *testing.T) {
 	delete(stopped, "status")
 	assert.Equal(t, "4Gi", merge(t, "guest_memory: 4Gi", stopped).Object.String(inVMISpec(memoryRequest)...))
 	assert.EqualValues(t, 1, merge(t, "vcpus: 1", nil).Object.Int(inVMISpec("domain.cpu.sockets")...))
+	restless := storedVM(t, cpu("model: EPYC"))
+	restless.Set([]any{map[string]any{"type": "RestartRequired", "status": "True"}}, "status", "conditions")
+	assert.EqualValues(t, 1, merge(t, "cpu_model: EPYC", restless).Object.Int(inVMISpec("domain.cpu.sockets")...))
+	limited := storedVM(t, "domain: {memory: {guest: 1Gi}, resources: {limits: {memory: 1Gi}}}")
+	require.ErrorContains(t, refusalOf(t, "guest_memory: 2Gi", limited), "above its memory limit of 1Gi; raise that too with memory_limit")
+	require.NoError(t, refusalOf(t, "guest_memory: 2Gi, memory_limit: 2Gi", limited))
 	require.ErrorContains(t, refusalOf(t, "vcpus: 6, cpu_cores: 4", stopped), "vcpus cannot be reached")
 	stopped.Set("u1.small", "spec", "instancetype", "name")
 	for _, options := range []string{"vcpus: 2", "guest_memory: 4Gi"} {

@@ -21,11 +21,11 @@ const (
 type sizing struct {
 	vcpus int64
 	// These say which options are given. Their values are in the patch.
-	cores, memory, guestMemory bool
+	cores, model, memory, guestMemory bool
 }
 
 func (b *builder) addSize(flat FlatOptions) {
-	b.wanted.size = sizing{cores: flat.CPUCores != nil, memory: flat.Memory != "", guestMemory: flat.GuestMemory != ""}
+	b.wanted.size = sizing{cores: flat.CPUCores != nil, model: flat.CPUModel != "", memory: flat.Memory != "", guestMemory: flat.GuestMemory != ""}
 	if flat.GuestMemory != "" {
 		// The typer finds every other fault.
 		if size, valid := object.ParseQuantity(flat.GuestMemory); valid && size.IsZero() {
@@ -57,9 +57,15 @@ func (w Wanted) resize(vm, before object.Object, merged *Merged) error {
 	}
 	switch {
 	case w.size.guestMemory:
+		if err := checkLimit(vm, before); err != nil {
+			return err
+		}
 		w.moveRequest(vm, before, merged)
 	case w.size.memory:
 		w.moveGuestMemory(vm, before, merged)
+	}
+	if w.size.model || w.size.vcpus > 0 {
+		defer spellOutSocket(vm, before)
 	}
 	if w.size.vcpus > 0 {
 		return w.spreadVCPUs(vm, before == nil || w.template != nil, merged)
@@ -70,6 +76,38 @@ func (w Wanted) resize(vm, before object.Object, merged *Merged) error {
 		merged.notef("cpu_cores counts the cores of each socket, so the guest gets %d vCPUs (%s); vcpus sets the total", now.total(), now)
 	}
 	return nil
+}
+
+// checkLimit refuses a guest that outgrows its limit. KubeVirt would plug the memory in, and the node kill the guest that uses it.
+func checkLimit(vm, before object.Object) error {
+	wanted, _ := quantityAt(vm, guestMemory)
+	old, _ := quantityAt(before, guestMemory)
+	if limit, limited := quantityAt(vm, memoryLimit); limited && wanted.Cmp(limit) > 0 && !wanted.Equal(old) {
+		return fmt.Errorf("guest_memory %s is above its memory limit of %s; raise that too with memory_limit, which takes a restart", &wanted, &limit)
+	}
+	return nil
+}
+
+// spellOutSocket gives a CPU that has no topology the one socket that its VMI gets. Otherwise KubeVirt takes
+// the difference for a reduction, and asks for a restart after every start. A VM that is at rest stays as it is.
+func spellOutSocket(vm, before object.Object) {
+	path := inVMISpec("domain.cpu")
+	unsettled := !object.Equal(vm.Get(path...), before.Get(path...)) || RestartRequired(before)
+	if unsettled && vm.Get(path...) != nil && !hasTopology(vm) && requestedVCPUs(vm) == 0 && vm.Get("spec", "instancetype") == nil {
+		vm.Set(int64(1), inVMISpec("domain.cpu.sockets")...)
+	}
+}
+
+func hasTopology(vm object.Object) bool {
+	cpu := vm.Map(inVMISpec("domain.cpu")...)
+	return cpu["sockets"] != nil || cpu["cores"] != nil || cpu["threads"] != nil
+}
+
+// requestedVCPUs is what KubeVirt gives a guest without a topology: its CPU limit or else its request, rounded up. It is 0 without either.
+func requestedVCPUs(vm object.Object) int64 {
+	limit, _ := quantityAt(vm, "domain.resources.limits.cpu")
+	request, _ := quantityAt(vm, "domain.resources.requests.cpu")
+	return cmp.Or(limit.Value(), request.Value())
 }
 
 func describeInstancetype(matcher object.Object) string {
@@ -98,9 +136,10 @@ func (t topology) String() string {
 func (w Wanted) spreadVCPUs(vm object.Object, isNew bool, merged *Merged) error {
 	path := inVMISpec("domain.cpu")
 	total, now, cpu, given := w.size.vcpus, topologyOf(vm), vm.Map(path...), w.patch.Map(path...)
-	// Without a topology, KubeVirt counts the CPUs that are requested.
-	byResources := cpu["sockets"] == nil && cpu["cores"] == nil && cpu["threads"] == nil &&
-		(vm.Get(inVMISpec("domain.resources.requests.cpu")...) != nil || vm.Get(inVMISpec("domain.resources.limits.cpu")...) != nil)
+	byResources := !hasTopology(vm) && requestedVCPUs(vm) > 0
+	if byResources && requestedVCPUs(vm) == total && !isNew {
+		return nil
+	}
 	// A new VM is given its one socket, or KubeVirt could not add another while it runs.
 	if now.total() == total && !byResources && (cpu != nil || !isNew) {
 		return nil
