@@ -205,6 +205,16 @@ func TestVMWaitsWhileAVolumeIsPlugged(t *testing.T) {
 	vmRun(h, strings.ReplaceAll(plugged, "data", "typo")+", wait: true, stuck_timeout: 1").Failed("stuck", "PVC typo not found")
 }
 
+func TestVMIsNotEditedForAMigrationThatTheTaskMayNotStart(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	vmRun(h, movableVM).Changed()
+	editor := harness.As(h.ServiceAccount(harness.Allow("kubevirt.io", "virtualmachines virtualmachineinstances", "get list watch patch")))
+	for _, options := range [][]harness.Option{{editor, harness.Check}, {editor}} {
+		vmRun(h, socketsOption(2)+", migrate_if_required: true", options...).Failed("was not changed", "kubevirt.io:migrate").Equal("changed", false)
+	}
+}
+
 func TestVMRestartsIfTheMigrationLeavesThatRequired(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
@@ -213,6 +223,10 @@ func TestVMRestartsIfTheMigrationLeavesThatRequired(t *testing.T) {
 	h.WaitFor(harness.VM, "web", "status.conditions[type=HotVCPUChange].status", "True")
 
 	// KubeVirt first plugs the second socket, and only then finds that it cannot take it away.
+	for _, mode := range [][]harness.Option{{harness.Check}, nil} {
+		vmRun(h, socketsOption(1)+", migrate_if_required: true", mode...).Changed().Warned("it was not migrated", "restart_if_required")
+	}
+	assert.Empty(t, h.List(harness.Migration))
 	undo := socketsOption(1) + ", migrate_if_required: true, restart_if_required: true, wait: true"
 	vmRun(h, undo).Changed().Equal("restart_required", false).Equal("pending_changes", []any{})
 	assert.Equal(t, 1, h.Get(harness.VMI, "web").Int("spec.domain.cpu.sockets"))

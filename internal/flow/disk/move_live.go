@@ -10,7 +10,6 @@ import (
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/kube/verdict"
-	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/disks"
 	"virtgo.kubevirt/internal/virt/move"
 	"virtgo.kubevirt/internal/virt/power"
@@ -94,12 +93,8 @@ func (j *job) refuseLiveMove(ctx context.Context) error {
 	if j.Cluster(ctx).Migrates() {
 		return nil
 	}
-	// The server checks the permission before KubeVirt looks at the migration, which it may well refuse for now.
-	ref := virt.Migrations.Named(j.Namespace, object.GenerateName(j.VM+"-"))
-	rehearsal := object.Merge(ref.Stub(), object.Object{"spec": map[string]any{"vmiName": j.VM}})
-	if _, err := j.Client.Create(ctx, ref, rehearsal, object.WriteOptions{DryRun: true}); client.IsForbidden(err) {
-		return fmt.Errorf("KubeVirt starts no migration by itself, since its workloadUpdateMethods lack LiveMigrate, "+
-			"and the task may not start one, which the ClusterRole kubevirt.io:migrate allows: %w", err)
+	if err := migration.CheckPermission(ctx, j.Task, j.ref()); err != nil {
+		return fmt.Errorf("KubeVirt starts no migration by itself, since its workloadUpdateMethods lack LiveMigrate, and %w", err)
 	}
 	return nil
 }

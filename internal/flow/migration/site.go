@@ -11,6 +11,7 @@ import (
 	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/task"
+	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/placement"
 )
 
@@ -55,6 +56,17 @@ func Check(ctx context.Context, t *task.Task, vmi object.Object) error {
 		return err
 	}
 	return CheckNodes(ctx, t, vmi)
+}
+
+// CheckPermission fails if the task may not migrate a VM. The server checks that before KubeVirt looks at
+// the migration, which it may well refuse for now.
+func CheckPermission(ctx context.Context, t *task.Task, vm object.Ref) error {
+	ref := virt.Migrations.Named(vm.Namespace, object.GenerateName(vm.Name+"-"))
+	rehearsal := object.Merge(ref.Stub(), object.Object{"spec": map[string]any{"vmiName": vm.Name}})
+	if _, err := t.Client.Create(ctx, ref, rehearsal, object.WriteOptions{DryRun: true}); client.IsForbidden(err) {
+		return fmt.Errorf("the task may not start one, which the ClusterRole kubevirt.io:migrate allows: %w", err)
+	}
+	return nil
 }
 
 // CheckNodes is the part of Check that looks for another node to take the VMI.

@@ -158,7 +158,9 @@ type run struct {
 	// expansions are VMs, each with what KubeVirt has made of it.
 	expansions [][2]object.Object
 	placed     *placed
-	// stranded says why KubeVirt will not migrate the guest although it is set up to.
+	// earlierMigration is set by the first look at the VMI.
+	earlierMigration *string
+	// stranded says why the guest is not migrated although KubeVirt is set up to, or the task asks for it.
 	stranded string
 	survey   *survey.Survey
 }

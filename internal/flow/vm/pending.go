@@ -63,6 +63,10 @@ func (r *run) predictRestart(ctx context.Context, before, after object.Object) b
 // compare returns what a guest lacks. Whatever it has to ask the cluster it asks once for each state of the VM.
 func (r *run) compare(ctx context.Context, facts live.Facts) (live.Changes, error) {
 	stored := facts.VM
+	if r.earlierMigration == nil {
+		r.earlierMigration = new(live.EndedMigration(facts.VMI))
+	}
+	facts.EarlierMigration = *r.earlierMigration
 	// KubeVirt has passed a new instancetype on to the VMI, unless it has just been given one or says that it has not.
 	if facts.Before != nil && vmspec.AffectsGuest(facts.Before, stored) || facts.RestartRequired ||
 		stored.Condition("Failure").True() || len(live.Announced(stored, false)) > 0 || len(r.expansions) > 0 {

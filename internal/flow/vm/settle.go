@@ -59,7 +59,10 @@ func (r *run) refuseStranding(ctx context.Context) error {
 	if !restarts {
 		vmi = live.AsWanted(r.expand(ctx, merged.Object), vmi)
 	}
-	if err := migration.Check(ctx, r.Task, vmi); err != nil {
+	if err = migration.Check(ctx, r.Task, vmi); err == nil {
+		err = migration.CheckPermission(ctx, r.Task, r.ref)
+	}
+	if err != nil {
 		return fmt.Errorf("%s was not changed, since %s would need a migration, and %w", r.ref, phrase.SomeOf(changes.Needing(live.Migration)), err)
 	}
 	return nil
@@ -96,6 +99,10 @@ func (r *run) settle(ctx context.Context) error {
 		fields := r.result.PendingChanges.Needing(live.Migration)
 		switch {
 		case fields == nil || !r.job.MigrateIfRequired:
+			return nil
+		case !r.job.RestartIfRequired && live.Withdrawn(r.expand(ctx, r.pair.VM), r.runningVMI(ctx)):
+			r.stranded = "it was not migrated, since that would first plug in the larger size which KubeVirt has already taken up; " +
+				"add restart_if_required: true, or use state: restarted"
 			return nil
 		// Another migration helps only with what KubeVirt has passed on since the last.
 		case migrated != nil && object.Equal(migrated, r.pair.VMI.Map("spec")):

@@ -24,6 +24,9 @@ func (c Cluster) Migrates() bool {
 	return slices.Contains(c.KubeVirt.Strings("spec", "workloadUpdateStrategy", "workloadUpdateMethods"), string(kubevirtv1.WorkloadUpdateMethodLiveMigrate))
 }
 
+// FlagsHotplug reports whether KubeVirt asks for a restart even after it has plugged or unplugged a volume.
+func (c Cluster) FlagsHotplug(vmi object.Object) bool { return c.Before(7) && !c.UpdatesLive(vmi) }
+
 // UpdatesLive reports whether the rollout strategy is LiveUpdate.
 func (c Cluster) UpdatesLive(vmi object.Object) bool {
 	configuration := c.KubeVirt.Map("spec", "configuration")

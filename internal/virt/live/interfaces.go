@@ -59,7 +59,7 @@ func (c *comparison) interfaces() {
 	for _, old := range templateSpec(c.Before).Items(networks) {
 		now := named(c.have, networks, old.String("name"))
 		moved := now["multus"] != nil && !object.Equal(now, old) && object.Equal(now, named(c.want, networks, old.String("name")))
-		if moved && (required.True() || c.VMI.Get("status", "migrationState") == nil) {
+		if moved && (required.True() || c.VMI.String("status", "migrationState", "migrationUid") == c.EarlierMigration) {
 			c.migrate(field{networks, old.String("name")}, required.True())
 		}
 	}

@@ -214,3 +214,14 @@ func TestJudge(t *testing.T) {
 		assert.Equal(t, c.want, c.changes.Judge(vmiWith(t, "", c.status), c.outlook).State, name)
 	}
 }
+
+func TestANICOnAnotherNetworkIsPendingUntilANewMigration(t *testing.T) {
+	t.Parallel()
+	moved := strings.Replace(twoNICs("bridge: {}"), "networkName: lab", "networkName: office", 1)
+	const nics = "interfaces: [{name: default, infoSource: domain}, {name: lab, infoSource: domain}]"
+	for state, want := range map[string]string{"migrationUid: earlier": "networks[lab]:migration", "migrationUid: next": ""} {
+		vmi := vmiWith(t, moved, nics+", migrationState: {completed: true, "+state+"}")
+		facts := Facts{VM: vmWith(t, moved), Before: vmWith(t, twoNICs("bridge: {}")), VMI: vmi, EarlierMigration: "earlier"}
+		assert.Equal(t, want, worded(Pending(facts)), state)
+	}
+}

@@ -23,6 +23,26 @@ type Facts struct {
 	RestartRequired bool
 	// Misplaced are the template's rules that the guest's node breaks, among nodeSelector, affinity and tolerations.
 	Misplaced []string
+	// EarlierMigration is the [EndedMigration] from before this task's edit could have an effect.
+	EarlierMigration string
+}
+
+// EndedMigration returns the UID of a VMI's last migration, or "" if there is none or it is under way.
+func EndedMigration(vmi object.Object) string {
+	if state := vmi.Map("status", "migrationState"); state.Bool("completed") || state.Bool("failed") {
+		return state.String("migrationUid")
+	}
+	return ""
+}
+
+// Withdrawn reports whether KubeVirt has taken up a larger size than the VM now asks for. A migration would plug that in all the same.
+func Withdrawn(vm, vmi object.Object) bool {
+	want, have := templateSpec(vm), vmi.Map("spec")
+	exceeds := func(path string) bool {
+		wanted := amount(want.Get(keys(path)...))
+		return wanted > 0 && amount(have.Get(keys(path)...)) > wanted
+	}
+	return vmi.Condition(cpuChange).True() && exceeds(sockets) || vmi.Condition(memoryChange).True() && exceeds(guestMemory)
 }
 
 // Drifted reports whether the guest may differ from what it was started as.

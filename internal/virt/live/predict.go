@@ -59,7 +59,7 @@ func (e edit) isLive(changed field) bool {
 	updatesLive := e.cluster.UpdatesLive(e.vmi)
 	switch changed.path {
 	case volumes, disks:
-		return (updatesLive || !e.cluster.Before(7)) && e.plugs(changed)
+		return !e.cluster.FlagsHotplug(e.vmi) && e.plugs(changed)
 	case interfaces, networks:
 		return !e.cluster.Before(6) && keepsNICs(e.want, e.vmi.Map("spec"), e.cluster)
 	case sockets:
