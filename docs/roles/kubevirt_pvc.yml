@@ -29,6 +29,10 @@ rules:
   - apiGroups: [clone.kubevirt.io]
     resources: [virtualmachineclones]
     verbs: [list]
+  # Only to see whether a disk that is to be deleted is a published image.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datasources]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -1,5 +1,5 @@
 # Optional: list on events adds recent warnings to a failed wait.
-# The task reads the KubeVirt resource, which KubeVirt allows to every user.
+# The task reads the KubeVirt resource and storage profiles, which KubeVirt and CDI allow to every user.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -40,4 +40,8 @@ rules:
     verbs: [list]
   - apiGroups: [clone.kubevirt.io]
     resources: [virtualmachineclones]
+    verbs: [list]
+  # Only to see whether a disk that is to be deleted is a published image.
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datasources]
     verbs: [list]

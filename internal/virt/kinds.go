@@ -25,9 +25,10 @@ var (
 	Revisions = object.Resource{APIVersion: "apps/v1", Kind: "ControllerRevision", Plural: "controllerrevisions"}
 	KubeVirts = object.Resource{APIVersion: "kubevirt.io/v1", Kind: "KubeVirt", Plural: "kubevirts"}
 
-	DataVolumes = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "DataVolume", Plural: "datavolumes"}
-	DataSources = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "DataSource", Plural: "datasources"}
-	CDIConfigs  = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "CDIConfig", Plural: "cdiconfigs", ClusterScoped: true}
+	DataVolumes     = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "DataVolume", Plural: "datavolumes"}
+	DataSources     = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "DataSource", Plural: "datasources"}
+	StorageProfiles = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "StorageProfile", Plural: "storageprofiles", ClusterScoped: true}
+	CDIConfigs      = object.Resource{APIVersion: "cdi.kubevirt.io/v1beta1", Kind: "CDIConfig", Plural: "cdiconfigs", ClusterScoped: true}
 )
 
 // Kinds returns those above, and the others that manifests most often hold. They need no discovery.

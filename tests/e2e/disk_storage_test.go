@@ -257,6 +257,7 @@ func TestDiskMediaAreInsertedAndEjected(t *testing.T) {
 	assert.True(t, vmi.Has("spec.domain.devices.disks[name=installer].cdrom"))
 	assert.False(t, vmi.Has("status.volumeStatus[name=installer]"))
 	h.FourRuns(diskModule, `{vm: web, name: installer, type: cdrom}`, least)
+	h.Run(diskModule, `{vm: web, volume: installer, state: absent}`, harness.Check).Changed().Equal("restart_required", true)
 	h.FourRuns(diskModule, `{vm: web, volume: root, boot_order: 1}`, least).Real.Equal("restart_required", true).Equal(disks+"[name=installer].bootOrder", 2)
 
 	setFeatureGates(h, "HotplugVolumes,-DeclarativeHotplugVolumes")

@@ -125,13 +125,14 @@ func (j *job) obstacle(ctx context.Context, s setting) error {
 
 // write edits the VM itself, and sets the boot order.
 func (j *job) write(ctx context.Context, s setting) error {
+	var reordered bool
 	edit := func(vm object.Object) error {
 		if err := j.apply(vm, s); err != nil {
 			return fmt.Errorf("cannot %s: %w", j.step(), err)
 		}
 		unordered := vm.Clone()
 		j.order(vm, j.volume)
-		j.result.RestartRequired = j.result.RestartRequired || j.pair.LiveUID() != "" && !object.Equal(unordered["spec"], vm["spec"])
+		reordered = reordered || j.pair.LiveUID() != "" && !object.Equal(unordered["spec"], vm["spec"])
 		return nil
 	}
 	if after := j.pair.VM.Clone(); j.pair.VM == nil || edit(after) == nil && object.Equal(j.pair.VM["spec"], after["spec"]) {
@@ -144,7 +145,8 @@ func (j *job) write(ctx context.Context, s setting) error {
 	if virt.EmptyDriveRefused.In(client.AsError(err).Status.Message) {
 		err = fmt.Errorf("cannot %s: %w", j.step(), noEmptyDrive())
 	}
-	if j.result.RestartRequired = j.result.RestartRequired && err == nil; j.result.RestartRequired {
+	if reordered && err == nil {
+		j.result.RestartRequired = true
 		j.Warnf("%s gets its new boot order at its next start", j.ref())
 	}
 	return err
@@ -200,8 +202,15 @@ func (j *job) warnOfChange(ctx context.Context, after object.Object) error {
 		j.Warnf("the kubevirt_vm task of %s declares the volume %s, and attaches it again unless it is removed there too", j.ref(), j.volume)
 	}
 	j.warnIfReplaced()
-	if j.State == absent && isDrive(before, j.volume) && isHot(j.pair) {
+	switch {
+	case !isHot(j.pair):
+	case j.State == absent && isDrive(before, j.volume):
+		j.result.RestartRequired = true
 		j.Warnf("%s loses the CD-ROM drive %s too, at its next start; state: ejected keeps a drive", j.ref(), j.volume)
+	case !vmspec.RestartRequired(before) && j.Cluster(ctx).FlagsHotplug(j.pair.VMI):
+		j.result.RestartRequired = true
+		j.Warnf("%s gets the change without a restart, but KubeVirt before 1.7 marks it RestartRequired under the rollout strategy Stage, "+
+			"so restart_if_required would restart it", j.ref())
 	}
 	if !j.needsVolume(before) {
 		return nil

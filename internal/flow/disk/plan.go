@@ -44,7 +44,8 @@ func (r Request) attached(vm object.Object) object.Object {
 		// A restored medium may be any ISO, so it stands only for the one that its drive is named after.
 		func(volume object.Object) bool {
 			name := volume.String("name")
-			return (name == vmspec.VolumeName(r.Name) || name == r.Volume && !isDrive(vm, name)) && vmspec.Replaces(vm, volume, r.Name)
+			named := name == r.Volume || r.Name == r.VM+"-"+name
+			return (name == vmspec.VolumeName(r.Name) || named && !isDrive(vm, name)) && vmspec.Replaces(vm, volume, r.Name)
 		},
 	} {
 		if at := slices.IndexFunc(candidates, matches); at >= 0 {

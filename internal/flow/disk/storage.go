@@ -7,8 +7,10 @@ import (
 	"slices"
 
 	"virtgo.kubevirt/internal/flow/volume"
+	"virtgo.kubevirt/internal/kube/client"
 	"virtgo.kubevirt/internal/kube/object"
 	"virtgo.kubevirt/internal/phrase"
+	"virtgo.kubevirt/internal/virt"
 	"virtgo.kubevirt/internal/virt/disks"
 	"virtgo.kubevirt/internal/virt/ownership"
 	"virtgo.kubevirt/internal/virt/vmspec"
@@ -58,8 +60,18 @@ func (j *job) provide(ctx context.Context, wanted disks.Request) error {
 		// The source was that of the disk which this one has replaced.
 		wanted.Source = nil
 	}
-	if vmspec.IsMoved(name) {
+	if vmspec.IsMoved(name) || name != j.diskName() {
 		wanted = wanted.RoundedTo(m.Volume)
+	}
+	// Only a bound PVC can grow, and one that CDI is filling is bound when that ends.
+	if j.Waiting.Wait && m.Volume.HasSource() && !m.Volume.Bound() && wanted.Outgrows(m.Volume) && !virt.AwaitsConsumer(m.Volume.DataVolume) {
+		if j.provided = m.Volume; j.CheckMode {
+			j.RecordUnknown(m.Ref().String())
+			return nil
+		}
+		if _, err := m.Await(ctx, j.Waiter, disks.Request{}, m.NewJudge()); err != nil {
+			return err
+		}
 	}
 	_, err := m.Provide(ctx, wanted)
 	if j.provided = m.Volume; err != nil || j.CheckMode {
@@ -70,8 +82,16 @@ func (j *job) provide(ctx context.Context, wanted disks.Request) error {
 }
 
 func (j *job) classIsMissing(ctx context.Context) bool {
-	return j.StorageClassName != "" && new(volume.Bindings).Of(ctx, j.Client, j.StorageClassName) == disks.ClassMissing &&
-		!j.Expects(object.StorageClasses.Named("", j.StorageClassName))
+	ref := object.StorageClasses.Named("", j.StorageClassName)
+	if j.StorageClassName == "" || j.Expects(ref) {
+		return false
+	}
+	found, err := j.Client.Get(ctx, ref)
+	// CDI keeps a profile of each class, which it lets every user read.
+	if client.IsForbidden(err) {
+		found, err = j.Client.Get(ctx, virt.StorageProfiles.Named("", j.StorageClassName))
+	}
+	return found == nil && err == nil
 }
 
 // warnOfMovedCopy is for a disk that was moved and then detached, after which only its name tells of the move.
@@ -79,18 +99,18 @@ func (j *job) warnOfMovedCopy(ctx context.Context) {
 	if vmspec.IsMoved(j.diskName()) {
 		return
 	}
-	if copies := slices.DeleteFunc(j.disksNamedAfter(ctx), func(name string) bool { return name == j.diskName() }); len(copies) > 0 {
+	if copies := slices.DeleteFunc(j.disksNamedAfter(ctx, j.diskName()), func(name string) bool { return name == j.diskName() }); len(copies) > 0 {
 		j.Warnf("%s gets the disk %s, but a move has copied a disk of that name to %s, which may have newer data; give that as name to attach it instead",
 			j.ref(), j.diskName(), phrase.SomeOf(copies))
 	}
 }
 
-// disksNamedAfter returns the PVC of the task's name, and those that it has been moved to, as far as the task may list them.
-func (j *job) disksNamedAfter(ctx context.Context) []string {
+// disksNamedAfter returns a PVC and those that it has been moved to or from, as far as the task may list them.
+func (j *job) disksNamedAfter(ctx context.Context, disk string) []string {
 	pvcs, _ := j.Client.Find(ctx, object.PVCs.In(j.Namespace))
 	var names []string
 	for _, pvc := range pvcs {
-		if name := pvc.Name(); !pvc.Deleting() && (name == j.diskName() || vmspec.MovedFrom(name, j.diskName())) {
+		if name := pvc.Name(); !pvc.Deleting() && (name == disk || vmspec.MovedFrom(name, disk) || vmspec.MovedFrom(disk, name)) {
 			names = append(names, name)
 		}
 	}
@@ -110,7 +130,7 @@ func (j *job) destroy(ctx context.Context) error {
 		name = vmspec.PVCOf(j.pair.VMI.Item(j.volume, "spec", "volumes"))
 	}
 	if name == "" {
-		if left := j.disksNamedAfter(ctx); left != nil {
+		if left := j.disksNamedAfter(ctx, j.diskName()); left != nil {
 			j.Warnf("%s has no disk in the volume %s, so none was deleted; %s may be left of it, which name deletes", j.ref(), j.volume, phrase.SomeOf(left))
 		}
 		return j.converge(ctx)
@@ -133,6 +153,12 @@ func (j *job) destroy(ctx context.Context) error {
 		if err := m.RefuseIfUsed(ctx, ownUse); err != nil {
 			return err
 		}
+		if images := m.Publishers(ctx); images != nil {
+			return fmt.Errorf("%s was not deleted, because it is an image: %s; kubevirt_pvc deletes it all the same", m.Ref(), images)
+		}
+		if j.attached(j.pair.VM) == nil && !slices.Contains(ownership.Mounted(j.pair.VMI.Items("spec", "volumes")), name) {
+			j.Warnf("%s does not have the disk %s, which is deleted because nothing else uses it either", j.ref(), name)
+		}
 	}
 	if err := j.converge(ctx); err != nil {
 		return err
@@ -141,6 +167,17 @@ func (j *job) destroy(ctx context.Context) error {
 	err = m.RemoveIgnoring(ctx, func(use ownership.Use) bool { return j.CheckMode && ownUse(use) })
 	if len(j.Changes.Entries()) > writes {
 		j.result.DeletedVolumes = []string{name}
+		j.warnOfOlderCopies(ctx, name)
 	}
 	return err
+}
+
+// warnOfOlderCopies names what the moves of a deleted disk have left, which a task with its first name would attach again.
+func (j *job) warnOfOlderCopies(ctx context.Context, deleted string) {
+	if !vmspec.IsMoved(deleted) {
+		return
+	}
+	if left := slices.DeleteFunc(j.disksNamedAfter(ctx, deleted), func(name string) bool { return name == deleted }); len(left) > 0 {
+		j.Warnf("the data of %s from before a move is still in %s, which a task that names it attaches as it is; kubevirt_pvc deletes it", deleted, phrase.SomeOf(left))
+	}
 }

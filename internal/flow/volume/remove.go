@@ -36,6 +36,9 @@ func (m *Manager) RemoveIgnoring(ctx context.Context, ignored func(ownership.Use
 		if err := m.RefuseIfUsed(ctx, ignored); err != nil {
 			return err
 		}
+		if images := m.Publishers(ctx); images != nil {
+			m.Warnf("%s is an image: %s, and new VMs cannot be made from that without it", m.pvcRef, images)
+		}
 		// The DataVolume goes first, or CDI would make the PVC again and import into it.
 		dataVolume, err := m.Delete(ctx, m.dataVolumeRef, v.DataVolume, nil)
 		if err != nil {
@@ -65,6 +68,12 @@ func (m *Manager) RefuseIfUsed(ctx context.Context, ignored func(ownership.Use) 
 	}
 	view.WarnIfPartial(m.Task, m.pvcRef, "it cannot be sure that nothing uses the disk")
 	return nil
+}
+
+// Publishers returns the DataSources of the namespace that point at the volume, as far as the task may list them.
+func (m *Manager) Publishers(ctx context.Context) ownership.Uses {
+	dataSources, _ := m.Client.Find(ctx, virt.DataSources.In(m.pvcRef.Namespace))
+	return ownership.ImageUses(m.pvcRef, object.Ref{}, dataSources)
 }
 
 // isLeftToKubernetes reports a pod on a PVC that is no VM's. Kubernetes holds such a PVC back until the pod has ended.

@@ -31,6 +31,9 @@ func (v Volume) capacity() resource.Quantity {
 	return quantity(v.PVC.Get("status", "capacity", "storage"))
 }
 
+// Outgrows reports whether the request is for more than an existing volume has.
+func (r Request) Outgrows(v Volume) bool { return v.mustGrow(r.Size()) }
+
 // mustGrow reports whether the volume is smaller than size, which is a minimum.
 func (v Volume) mustGrow(size resource.Quantity) bool {
 	return size.Cmp(v.request()) > 0 && size.Cmp(v.capacity()) > 0
@@ -55,7 +58,11 @@ func withinOverhead(size, request resource.Quantity) bool {
 
 // RoundedTo returns the request without a size that a copy exceeds only by the overhead which [Request.ToHold] took over.
 func (r Request) RoundedTo(copied Volume) Request {
-	if size, made := r.Size(), sizeIn(copied.pvcTemplate()); size.Cmp(made) < 0 && withinOverhead(size, made) {
+	made := sizeIn(copied.pvcTemplate())
+	if copied.DataVolume == nil {
+		made = copied.request()
+	}
+	if size := r.Size(); size.Cmp(made) < 0 && withinOverhead(size, made) {
 		r.PVC = r.PVC.Clone()
 		r.PVC.Remove("spec", "resources")
 	}

@@ -135,8 +135,12 @@ func clusterObstacle(vmi object.Object, cluster live.Cluster) error {
 
 func guestObstacle(p power.Pair, cluster live.Cluster) error {
 	migratable := p.VMI.Condition(string(kubevirtv1.VirtualMachineInstanceIsStorageLiveMigratable))
-	// An earlier move leaves that condition once the strategy is cleared. From 1.8 it goes when the strategy is back.
-	passing := !cluster.Before(8) && slices.ContainsFunc(vmspec.Volumes(p.VM), func(volume object.Object) bool { return vmspec.IsMoved(vmspec.PVCOf(volume)) })
+	// An earlier move leaves that condition once the strategy is cleared. From 1.8 it goes when the strategy is back,
+	// unless another change keeps it.
+	passing := !cluster.Before(8) && slices.ContainsFunc(vmspec.Volumes(p.VM), func(volume object.Object) bool { return vmspec.IsMoved(vmspec.PVCOf(volume)) }) &&
+		!slices.ContainsFunc(live.Pending(live.Facts{VM: p.VM, VMI: p.VMI, RestartRequired: true}), func(change live.Change) bool {
+			return change.Needs == live.Restart && strings.HasPrefix(change.Field, "spec.")
+		})
 	switch {
 	case p.VMI == nil || p.VMI.Finished():
 		return errors.New("it is about to start")

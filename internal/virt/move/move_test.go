@@ -93,3 +93,12 @@ func TestJudge(t *testing.T) {
 		assert.Equal(t, [3]any{test.state, test.reason, test.copied}, [3]any{judged.State, judged.Reason, judge.Copied}, name)
 	}
 }
+
+func TestOnlyTheRestartThatAnEarlierMoveAsksForIsNoObstacle(t *testing.T) {
+	t.Parallel()
+	const volumes = "volumes: [{name: root, dataVolume: {name: old-moved-0123abcd}}]"
+	for sockets, want := range map[string]error{"1": nil, "2": ErrNeedsRestart} {
+		p := pair(t, "{"+needsRestart+", spec: {template: {spec: {domain: {cpu: {sockets: "+sockets+"}}, "+volumes+"}}}}", "spec: {"+volumes+"}")
+		assert.Equal(t, want, Obstacle(p, "root", live.Cluster{}), sockets)
+	}
+}
