@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"strings"
@@ -190,4 +191,14 @@ func TestVMWithoutMemoryIsOnlyMadeStopped(t *testing.T) {
 	vmRun(h, "cpu_cores: 1").Failed("not found", "no VM starts without memory").Equal("changed", false)
 	vmRun(h, "cpu_cores: 1, state: stopped").Changed().Warned("it has no memory")
 	vmRun(h, "state: started, wait: true, stuck_timeout: 1").Failed("FailedCreate", "memory")
+}
+
+func TestVMCheckModeFindsAnUnknownNetworkName(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	const task = "{name: web, memory: 64Mi, disks: [{name: root, volume: {containerDisk: {image: fedora}}}], wait: true, network_name: %s}"
+	h.Run(vmModule, fmt.Sprintf(task, "office"), harness.Check).Failed("no network office", "its networks are: default")
+	h.FourRuns(vmModule, fmt.Sprintf(task, "default"))
+	h.Run(vmModule, fmt.Sprintf(task, "office"), harness.Check).Failed("no network office")
+	h.Run(vmModule, fmt.Sprintf(task, "office")).Failed("no network office")
 }

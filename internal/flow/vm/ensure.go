@@ -2,6 +2,7 @@ package vm
 
 import (
 	"context"
+	"fmt"
 
 	kubevirtv1 "kubevirt.io/api/core/v1"
 
@@ -43,6 +44,12 @@ func (r *run) ensure(ctx context.Context) error {
 	}
 
 	order, err := r.order(ctx, outcome)
+	// Check mode has no wait that would find this.
+	if r.CheckMode && err == nil && r.Waiting.Wait && order.State == power.Started && r.job.target.NetworkName != "" {
+		if fault := r.job.target.UnknownNetwork(r.runningVMI(ctx), outcome.Object); fault != "" {
+			err = fmt.Errorf("cannot wait for %s: %s", r.ref, fault)
+		}
+	}
 	// What the task waits for, such as an address on a new NIC, may come only with the migration.
 	if r.job.MigrateIfRequired && order.State == power.Started && order.Outgoing == "" && status.Running(r.pair.VMI) {
 		order.target = nil

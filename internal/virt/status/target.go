@@ -69,8 +69,8 @@ func (t Target) Aim() string {
 // Judge tells whether a VMI, which may be missing, has reached the target.
 // The condition is looked for on holder: the VMI itself, or its VM.
 func (t Target) Judge(vmi, holder object.Object) verdict.Verdict {
-	if known := networkNames(vmi, holder); t.NetworkName != "" && vmi.Get("spec") != nil && !slices.Contains(known, t.NetworkName) {
-		return verdict.Failedf("it has no network %s (network_name); its networks are: %s", t.NetworkName, phrase.SomeOf(known))
+	if fault := t.UnknownNetwork(vmi, holder); fault != "" && vmi.Get("spec") != nil {
+		return verdict.Failedf("%s", fault)
 	}
 	guest := t.judgeStage(vmi)
 	if t.WaitCondition == nil || t.WaitFor != "" && guest.State != verdict.Done {
@@ -106,6 +106,18 @@ func (t Target) judgeStage(vmi object.Object) verdict.Verdict {
 }
 
 // networkNames includes those that only the VM has yet.
+// UnknownNetwork says that neither a VM nor its VMI, which may be missing, has the target's network. It is "" otherwise.
+func (t Target) UnknownNetwork(vmi, vm object.Object) string {
+	known := networkNames(vmi, vm)
+	if known == nil && vmi == nil {
+		known = []string{kubevirtv1.DefaultPodNetwork().Name}
+	}
+	if t.NetworkName == "" || slices.Contains(known, t.NetworkName) {
+		return ""
+	}
+	return "it has no network " + t.NetworkName + " (network_name); its networks are: " + phrase.SomeOf(known)
+}
+
 func networkNames(vmi, vm object.Object) (names []string) {
 	for _, network := range slices.Concat(vmi.Items("spec", "networks"), vm.Items("spec", "template", "spec", "networks")) {
 		if name := network.String("name"); !slices.Contains(names, name) {
