@@ -26,7 +26,7 @@ func BenchmarkExport(b *testing.B) {
 		h.Patch(harness.Namespace, h.Namespace, fmt.Sprintf("metadata: {annotations: {%singress: %q}}", knob, value))
 	}
 	h.Create(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: disk, annotations: {%sfill: "%d"}},
-		spec: {accessModes: [ReadWriteMany], resources: {requests: {storage: %dMi}}}}`, knob, mebibytes<<20, mebibytes))
+		spec: {accessModes: [ReadWriteMany], volumeMode: Block, resources: {requests: {storage: %dMi}}}}`, knob, mebibytes<<20, mebibytes))
 	ingress("true")
 	h.Create("{apiVersion: export.kubevirt.io/v1beta1, kind: VirtualMachineExport, metadata: {name: curl}, spec: {source: {kind: PersistentVolumeClaim, name: disk}}}")
 	export := h.WaitUntil(kind, "curl", func(export harness.Object) bool { return export.Has("status.links.external") })

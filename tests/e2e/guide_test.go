@@ -38,7 +38,7 @@ var guide = map[string]guidePage{
 		assert.Equal(t, 2, h.Get(harness.VMI, "web").Get("status.currentCPUTopology.sockets"))
 		assert.Equal(t, "4Gi", h.Get(harness.VMI, "api").Text("status.memory.guestCurrent"))
 	}},
-	"disks-and-images.md": {warnings: []string{"its old disk"}, check: func(t *testing.T, h *harness.Harness, _ *harness.Output) {
+	"disks-and-images.md": {warnings: []string{"its old disk", "from before a move"}, check: func(t *testing.T, h *harness.Harness, _ *harness.Output) {
 		assert.Equal(t, "30Mi", h.Get(harness.PVC, "web-root").Text("status.capacity.storage"))
 		assert.Equal(t, "web-base-1", h.Get(harness.DataSource, "web-base").Text("spec.source.pvc.name"))
 		assert.True(t, h.Get(harness.VM, "shop").Bool("status.ready"))
