@@ -36,9 +36,15 @@ func withServer(t *testing.T, strategy, class string) *harness.Harness {
 	h := harness.New(t)
 	h.Run("kubevirt_vm", serverTask("web", strategy, class)).Changed()
 	if class != "" {
-		h.WaitFor(harness.DataVolume, "web-root", "status.phase", "Succeeded")
+		awaitFilled(h, "web-root")
 	}
 	return h
+}
+
+// awaitFilled waits for CDI's last write to a DataVolume, which succeeds a moment before its PVC is bound.
+func awaitFilled(h *harness.Harness, name string) {
+	h.WaitFor(harness.DataVolume, name, "status.phase", "Succeeded")
+	h.WaitFor(harness.DataVolume, name, "status.conditions[type=Bound].status", "True")
 }
 
 func turnServerKnob(h *harness.Harness, knob, value string) {

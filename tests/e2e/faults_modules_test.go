@@ -91,7 +91,9 @@ func everyChange() []change {
 			kind: harness.VM, count: 1, path: "spec.template.spec.accessCredentials[*].userPassword.propagationMethod.qemuGuestAgent", want: []any{harness.Args{}},
 		},
 		{
-			module: exportModule, needs: func(h *harness.Harness) { h.Run(pvcModule, "{name: disk, size: 1Mi, volume_mode: Block, wait: true}").Changed() },
+			module: exportModule, needs: func(h *harness.Harness) {
+				h.Run(pvcModule, "{name: disk, size: 1Mi, volume_mode: Block, wait: true}").Changed()
+			},
 			args: literally("{pvc: disk, dest: export.img}"), kind: exportKind,
 		},
 		{

@@ -79,7 +79,6 @@ func TestImageOfAReplacedPVCIsANewVersion(t *testing.T) {
 
 func TestImageOfAVMRejoinsOnlyACopyWithItsOptions(t *testing.T) {
 	h := withServer(t, "Halted", "standard")
-	h.WaitFor(harness.DataVolume, "web-root", "status.phase", "Succeeded")
 	const stuck = "{name: base, vm: web, storage_class_name: full, access_modes: [ReadWriteOnce], wait: false}"
 	begun := h.Run(imageModule, stuck).Changed()
 	begun.Warned("with version: " + begun.Text("version") + " publishes it")

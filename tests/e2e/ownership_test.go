@@ -25,8 +25,8 @@ func withSharedDisk(t *testing.T) *harness.Harness {
 	h := harness.New(t)
 	h.Run(vmModule, ownerTask("a", "data", "root")).Changed()
 	h.Run(vmModule, `{name: b, run_strategy: Halted, memory: 128Mi, disks: [{name: data, volume: {dataVolume: {name: data}}}]}`).Changed()
-	h.WaitFor(harness.DataVolume, "data", "status.phase", "Succeeded")
-	h.WaitFor(harness.DataVolume, "root", "status.phase", "Succeeded")
+	awaitFilled(h, "data")
+	awaitFilled(h, "root")
 	return h
 }
 
@@ -108,7 +108,7 @@ func TestTwoVMsCannotDeclareOneDisk(t *testing.T) {
 	refused(resourceModule, "{definition: ["+fmt.Sprintf(manifest, "a")+","+fmt.Sprintf(manifest, "b")+"]}", "/b declares it")
 
 	h.Run(vmModule, ownerTask("a", "root")).Changed()
-	h.WaitFor(harness.DataVolume, "root", "status.phase", "Succeeded")
+	awaitFilled(h, "root")
 	refused(vmModule, ownerTask("b", "root"), "/a declares it")
 
 	// Detached, the disk is still a's, but nothing needs it.

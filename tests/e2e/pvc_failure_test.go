@@ -118,7 +118,7 @@ func TestPVCAbsentRefusesTheDiskOfAVM(t *testing.T) {
 		      volumes:
 		        - {name: root, dataVolume: {name: root}}
 		        - {name: data, persistentVolumeClaim: {claimName: data}}`)
-	h.WaitFor(harness.DataVolume, "root", "status.phase", "Succeeded")
+	awaitFilled(h, "root")
 	runPVC(h, `name: root, state: absent`).Failed("VirtualMachine "+h.Namespace+"/web owns it").Equal("changed", false)
 	runPVC(h, `name: data, state: absent`, harness.Check).Failed("VirtualMachine " + h.Namespace + "/web uses it")
 

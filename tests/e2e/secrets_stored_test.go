@@ -132,7 +132,7 @@ func TestStoredSecretsStayOutOfEveryModulesOutput(t *testing.T) {
 	h := harness.New(t)
 	h.Create(strings.NewReplacer("@", planted+"-", "AT", "@", "ENCODED", base64.StdEncoding.EncodeToString([]byte(plantedUserData))).Replace(storedSecrets))
 	h.WaitFor(harness.VM, "web", "status.ready", true)
-	h.WaitFor(harness.DataVolume, "data", "status.phase", "Succeeded")
+	awaitFilled(h, "data")
 	run := func(module string, args any, options ...harness.Option) *harness.Result {
 		t.Log(module, args)
 		return h.Run(module, overlaid(h.Parse(args), harness.Args{"_ansible_verbosity": 3}), append(options, harness.Diff)...).Hides(plantedForms()...)

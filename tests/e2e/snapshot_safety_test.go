@@ -20,7 +20,7 @@ func serverOn(t *testing.T, version, strategy, class string) *harness.Harness {
 	h.Patch(harness.Namespace, h.Namespace, `metadata: {annotations: {sandbox.virtgo.kubevirt/version: "`+version+`"}}`)
 	h.Run("kubevirt_vm", serverTask("web", strategy, class)).Changed()
 	if class != "" {
-		h.WaitFor(harness.DataVolume, "web-root", "status.phase", "Succeeded")
+		awaitFilled(h, "web-root")
 	}
 	return h
 }
