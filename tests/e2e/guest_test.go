@@ -79,7 +79,7 @@ func TestAFailedWaitShowsTheConsole(t *testing.T) {
 	}
 	h.Run("vmi_info", "{"+never+"}").Failed("timed out").Equal("console_log_from", h.Namespace+"/web")
 	h.Run(vmModule, "{name: web, state: started, mask_secrets: false, "+never+"}").Failed("timed out").Equal("console_log", "Kernel panic\nchpasswd "+planted)
-	h.Run(vmModule, "{name: web, state: started, "+never+"}", harness.As(h.LeastPrivileged(vmModule))).Failed("timed out").Equal("console_log", nil).Hides("403")
+	h.Run(vmModule, "{name: web, state: started, "+never+"}", harness.As(h.LeastPrivileged(vmModule))).Failed("timed out").Equal("console_log", nil).Hides("forbidden")
 }
 
 func TestGuestModulesSayWhyThereIsNoGuest(t *testing.T) {
@@ -133,5 +133,6 @@ func TestGuestInfoAsksTheAgent(t *testing.T) {
 
 	turnServerKnob(h, "agent-delay", "hold")
 	h.WaitFor(harness.VMI, "web", "status.conditions[type=AgentConnected]", nil)
-	h.Run(guestInfoModule, "{vm: web}", asker).Failed("no guest agent has connected", "qemu-guest-agent").Hides("500")
+	refused := h.Run(guestInfoModule, "{vm: web}", asker).Failed("no guest agent has connected", "qemu-guest-agent")
+	assert.NotRegexp(t, `\b500\b`, refused.Text("msg"))
 }
