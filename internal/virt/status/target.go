@@ -105,7 +105,6 @@ func (t Target) judgeStage(vmi object.Object) verdict.Verdict {
 	}
 }
 
-// networkNames includes those that only the VM has yet.
 // UnknownNetwork says that neither a VM nor its VMI, which may be missing, has the target's network. It is "" otherwise.
 func (t Target) UnknownNetwork(vmi, vm object.Object) string {
 	known := networkNames(vmi, vm)
@@ -118,6 +117,7 @@ func (t Target) UnknownNetwork(vmi, vm object.Object) string {
 	return "it has no network " + t.NetworkName + " (network_name); its networks are: " + phrase.SomeOf(known)
 }
 
+// networkNames includes those that only the VM has yet.
 func networkNames(vmi, vm object.Object) (names []string) {
 	for _, network := range slices.Concat(vmi.Items("spec", "networks"), vm.Items("spec", "template", "spec", "networks")) {
 		if name := network.String("name"); !slices.Contains(names, name) {
